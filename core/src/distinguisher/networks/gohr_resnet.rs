@@ -1,0 +1,24 @@
+//! Gohr's network (CRYPTO 2019), with the one residual block of his published models.
+//!
+//! The paper's own is `--depth 10`.
+
+use super::{Kind, resnet::ResNetConfig};
+use crate::{
+    distinguisher::{Attention, input::Layout, layers::Activation},
+    notation::Span,
+    training::{Loss, Recipe, Schedule},
+};
+
+const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Relu, stem_dense: 0, head: [64, 64] };
+
+pub const KIND: Kind = Kind {
+    name: "gohr-resnet",
+    summary: "convolutions along the bit positions (Gohr)",
+    recipe: Recipe { batch: 1000, lr: Span { low: 1e-5, high: 2e-3 }, schedule: Schedule::Sawtooth, cycles: 1, l2: 1e-5, loss: Loss::Mse },
+    layout: Layout::BitSliced { high_first: true },
+    init: |options, input, blueprint| RESNET.init(options, input, blueprint),
+    filters: 32,
+    kernel: Some(|_| 3),
+    depth: Some(1),
+    attention: Attention::None,
+};

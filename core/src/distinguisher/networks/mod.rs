@@ -1,0 +1,87 @@
+//! The networks. To add one, write its file from the shared layers and list it in [`NETWORKS`].
+
+mod cbam_resnet;
+mod dbitnet;
+mod gohr_resnet;
+mod resnet;
+mod se_resnet;
+
+use burn::tensor::Tensor;
+
+use super::{Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout, layers::Signal, pass::Pass};
+use crate::{
+    Error, Result,
+    error::require,
+    target::{Family, Spec},
+    training::Recipe,
+};
+
+/// Every network.
+pub static NETWORKS: &[Kind] = &[cbam_resnet::KIND, se_resnet::KIND, gohr_resnet::KIND, dbitnet::KIND];
+
+const MAX_FILTERS: usize = 1024;
+const MAX_KERNEL: usize = 63;
+const MAX_DEPTH: usize = 64;
+
+pub(super) trait Network: std::fmt::Debug + Send + Sync {
+    /// Packed samples to one raw logit each.
+    fn forward(&self, bits: Signal, pass: &mut Pass) -> Tensor<1>;
+}
+
+/// Adds a network's layers to a blueprint, for an input of (positions, channels).
+type Init = fn(&NetworkConfig, [usize; 2], &mut Blueprint) -> Box<dyn Network>;
+
+/// A network's entry in the registry, with its published options.
+#[derive(Debug)]
+pub struct Kind {
+    /// The name in commands and files.
+    pub name: &'static str,
+    /// One line on what it is.
+    pub summary: &'static str,
+    /// How it trains unless told otherwise.
+    pub recipe: Recipe,
+    pub(super) layout: Layout,
+    pub(super) init: Init,
+    filters: usize,
+    /// `None` where the network has no such option.
+    kernel: Option<fn(&Spec) -> usize>,
+    depth: Option<usize>,
+    attention: Attention,
+}
+
+/// The network of this name, or without a name the best that we know for `target`.
+pub fn find(name: Option<&str>, target: &Spec) -> Result<&'static Kind> {
+    let name = name.unwrap_or(match target.family {
+        Family::Keccak | Family::Ascon => cbam_resnet::KIND.name,
+        Family::Feistel(_) => se_resnet::KIND.name,
+        Family::Other => gohr_resnet::KIND.name,
+    });
+    let found = NETWORKS.iter().find(|kind| kind.name == name);
+    found.ok_or_else(|| Error::unknown("network", name, NETWORKS.iter().map(|kind| kind.name)))
+}
+
+impl Kind {
+    /// Checks `settings`, and fills in what they leave out.
+    pub(super) fn configure(&self, settings: &NetworkSettings, target: &Spec) -> Result<NetworkConfig> {
+        let name = self.name;
+        let choose = |option: &str, asked: Option<usize>, default: Option<usize>, most: usize| {
+            if let Some(asked) = asked {
+                require!(default.is_some(), "{name} has no --{option}: its input fixes its structure");
+                require!((1..=most).contains(&asked), "--{option} takes 1 to {most}, not {asked}");
+            }
+            Ok(asked.or(default))
+        };
+        let attention = settings.attention.unwrap_or(self.attention);
+        require!(
+            [Attention::None, self.attention].contains(&attention),
+            "{name} has no {attention} attention: leave --attention out, or give none"
+        );
+        Ok(NetworkConfig {
+            name: name.into(),
+            filters: choose("filters", settings.filters, Some(self.filters), MAX_FILTERS)?.unwrap_or(self.filters),
+            kernel: choose("kernel", settings.kernel, self.kernel.map(|kernel| kernel(target)), MAX_KERNEL)?,
+            depth: choose("depth", settings.depth, self.depth, MAX_DEPTH)?,
+            attention,
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Scores a stream of samples in short steps and constant memory, however many pairs they have.
+
+use std::{collections::VecDeque, ops::Range};
+
+use crate::{
+    Result,
+    distinguisher::Distinguisher,
+    error::require,
+    notation::counted,
+    parallel,
+    samples::{Generator, Pairs},
+};
+
+/// The work of one step on one thread, which keeps a step to some tens of milliseconds.
+const STEP_FLOPS: u64 = 3_000_000_000;
+/// The most output words held for one step.
+const STEP_WORDS: u64 = 1 << 20;
+/// Steps start at this many inputs and double, so that a slow device also takes short ones.
+const FIRST_STEP: u64 = 256;
+
+/// Adds up log-odds over the pairs of samples that are larger than the model's.
+#[derive(Debug)]
+pub struct Evidence<'a> {
+    distinguisher: &'a Distinguisher,
+    /// The model's inputs in one sample, and how many of them are in `sum`.
+    inputs: usize,
+    seen: usize,
+    sum: f64,
+}
+
+impl<'a> Evidence<'a> {
+    /// For samples of `pairs` pairs, which must be a whole multiple of the model's.
+    pub fn new(distinguisher: &'a Distinguisher, pairs: usize) -> Result<Self> {
+        let own = distinguisher.architecture().experiment().pairs();
+        require!(
+            pairs > 0 && pairs.is_multiple_of(own),
+            "this model takes {} at a time, so a sample needs a multiple of {own}, not {pairs}", counted(own as u64, "pair")
+        );
+        Ok(Self { distinguisher, inputs: pairs / own, seen: 0, sum: 0.0 })
+    }
+
+    /// The number of pairs that is best given to [`Self::add`] at once: a multiple of the model's.
+    pub fn step_pairs(&self) -> usize {
+        let architecture = self.distinguisher.architecture();
+        let experiment = architecture.experiment();
+        let workers = if self.distinguisher.device.is_cpu() { parallel::threads() as u64 } else { 64 };
+        let by_time = STEP_FLOPS / architecture.blueprint().flops() * workers;
+        let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
+        by_time.min(by_memory).max(1) as usize * experiment.pairs()
+    }
+
+    /// Scores the next pairs, and returns the log-odds of each sample that they complete.
+    pub async fn add(&mut self, pairs: &Pairs) -> Result<Vec<f64>> {
+        let mut complete = Vec::new();
+        for log_odds in self.distinguisher.log_odds(pairs).await? {
+            self.sum += log_odds;
+            self.seen += 1;
+            if self.seen == self.inputs {
+                complete.push(std::mem::take(&mut self.sum));
+                self.seen = 0;
+            }
+        }
+        Ok(complete)
+    }
+}
+
+/// Some samples' scores beside the truth.
+#[derive(Debug, Clone, Default)]
+pub struct Scored {
+    /// Each sample's log-odds of being real.
+    pub log_odds: Vec<f64>,
+    /// Whether each one is.
+    pub labels: Vec<bool>,
+}
+
+impl Scored {
+    /// Appends from `more`, up to a total of `limit` samples.
+    pub fn keep(&mut self, more: &Self, limit: usize) {
+        let count = more.labels.len().min(limit.saturating_sub(self.labels.len()));
+        self.log_odds.extend(&more.log_odds[..count]);
+        self.labels.extend(&more.labels[..count]);
+    }
+}
+
+/// Makes and scores a range of a generator's samples.
+#[derive(Debug)]
+pub struct Scorer<'a> {
+    evidence: Evidence<'a>,
+    generator: Generator,
+    /// The pairs still to be scored, and how many the next step takes.
+    pairs: Range<u64>,
+    step: u64,
+    labels: VecDeque<bool>,
+}
+
+impl<'a> Scorer<'a> {
+    /// The generator's experiment may differ from the model's in its rounds, differences and pairs.
+    pub fn new(distinguisher: &'a Distinguisher, generator: Generator, samples: Range<u64>) -> Result<Self> {
+        let each = generator.experiment().pairs();
+        let evidence = Evidence::new(distinguisher, each)?;
+        let step = FIRST_STEP * distinguisher.architecture().experiment().pairs() as u64;
+        let pairs = samples.start * each as u64..samples.end * each as u64;
+        Ok(Self { evidence, generator, pairs, step, labels: VecDeque::new() })
+    }
+
+    /// The pairs that are still to be scored.
+    pub fn pairs_left(&self) -> u64 {
+        self.pairs.end - self.pairs.start
+    }
+
+    /// The samples that one more step completes, or `None` at the end.
+    pub async fn next(&mut self) -> Result<Option<Scored>> {
+        if self.pairs.is_empty() {
+            return Ok(None);
+        }
+        let count = self.step.min(self.evidence.step_pairs() as u64).min(self.pairs_left());
+        let samples = self.generator.pairs(self.pairs.start..self.pairs.start + count);
+        (self.pairs.start, self.step) = (self.pairs.start + count, 2 * count);
+        self.labels.extend(samples.labels);
+        let log_odds = self.evidence.add(&samples.pairs).await?;
+        Ok(Some(Scored { labels: self.labels.drain(..log_odds.len()).collect(), log_odds }))
+    }
+}

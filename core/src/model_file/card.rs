@@ -1,0 +1,148 @@
+//! All that a model file says about itself. Reading it needs no burn.
+
+use safetensors::SafeTensors;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Result,
+    distinguisher::{Calibration, NetworkConfig},
+    evaluation::Figures,
+    experiment::Experiment,
+    training::{Budget, Recipe},
+};
+
+/// The newest format that this version reads, and the one that it writes.
+pub const FORMAT: u64 = 1;
+/// No model is larger: its weights are limited to 1e8.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
+pub(super) const METADATA_KEY: &str = "ndlab";
+
+/// What a model was trained for, how, and how well it did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Card {
+    /// The file format's version.
+    pub format: u64,
+    /// The task.
+    pub experiment: Experiment,
+    /// The network.
+    pub network: NetworkConfig,
+    /// From the network's output to log-odds.
+    pub calibration: Calibration,
+    /// Where the weights came from.
+    pub training: Training,
+    /// The claim.
+    pub test: Figures,
+}
+
+/// The record of the run that made a model.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Training {
+    /// The seed of the run and of its test.
+    pub seed: u64,
+    /// `None` for an imported model.
+    pub budget: Option<Budget>,
+    /// `None` for an imported model.
+    pub recipe: Option<Recipe>,
+    /// Training samples, with replayed ones counted again.
+    pub samples: u64,
+    /// The speed of the training steps, the samples' generation included.
+    pub samples_per_second: f64,
+    /// The time of the whole run.
+    pub seconds: f64,
+    /// The checkpoints, from the first weights on.
+    pub history: Vec<Checkpoint>,
+    /// `None` for an imported model.
+    pub validation: Option<Validation>,
+    /// What came before this run.
+    #[serde(flatten)]
+    pub lineage: Lineage,
+    /// `cpu` or `wgpu`.
+    pub device: String,
+    /// The version of ndlab.
+    pub version: String,
+}
+
+/// One validation during training. All of a run's checkpoints use the same samples.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Training samples so far.
+    pub samples: u64,
+    /// Time so far.
+    pub seconds: f64,
+    /// The mean loss since the last checkpoint, without the L2 penalty.
+    pub training_loss: Option<f64>,
+    /// The cross-entropy after calibration. The lowest is kept.
+    pub validation_loss: f64,
+    /// The accuracy after calibration.
+    pub validation_accuracy: f64,
+}
+
+/// The kept checkpoint, on validation samples that had no part in choosing it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    /// Its place in the history.
+    pub checkpoint: usize,
+    /// Its accuracy.
+    pub accuracy: f64,
+    /// The number of samples.
+    pub samples: u64,
+}
+
+impl Validation {
+    /// Whether the accuracy is 3 standard errors above a coin's.
+    pub fn beats_chance(&self) -> bool {
+        self.accuracy > 0.5 + 3.0 * 0.5 / (self.samples as f64).sqrt()
+    }
+}
+
+/// Where a run's first weights came from. The default is random ones.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The name of the foreign file that the very first weights were read from.
+    pub imported_from: Option<String>,
+    /// The earlier runs, oldest first.
+    pub earlier: Vec<Stage>,
+}
+
+/// All that is needed to repeat one run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// Its task.
+    pub experiment: Experiment,
+    /// Its seed.
+    pub seed: u64,
+    /// Its budget.
+    pub budget: Budget,
+    /// Its optimiser's settings.
+    pub recipe: Recipe,
+    /// The training samples that it got through.
+    pub samples: u64,
+}
+
+impl Card {
+    /// Reads the card of a whole model file, without looking at its weights.
+    pub fn from_bytes(file: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u64,
+        }
+
+        let (_, header) = SafeTensors::read_metadata(file).map_err(|error| Error::Model(format!("it is damaged, or not in the safetensors format ({error})")))?;
+        let json = header.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
+        let json = json.ok_or_else(|| Error::Model("it has no \"ndlab\" metadata, so another program wrote it".into()))?;
+        let damaged = |error| Error::Model(format!("its metadata is damaged: {error}"));
+        match serde_json::from_str::<Versioned>(json).map_err(damaged)?.format {
+            FORMAT => serde_json::from_str(json).map_err(damaged),
+            other => Err(Error::Model(format!("it is in format {other}, and this version of ndlab reads format {FORMAT}"))),
+        }
+    }
+
+    /// Every run that made these weights, this one last.
+    pub fn lineage(&self) -> Lineage {
+        let mut lineage = self.training.lineage.clone();
+        if let Training { seed, budget: Some(budget), recipe: Some(recipe), samples, .. } = self.training {
+            lineage.earlier.push(Stage { experiment: self.experiment.clone(), seed, budget, recipe, samples });
+        }
+        lineage
+    }
+}

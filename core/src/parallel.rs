@@ -1,0 +1,24 @@
+//! Work on all cores where there are threads, and on one where there are none (the page).
+
+/// The number of jobs that can run at once.
+pub fn threads() -> usize {
+    #[cfg(feature = "threads")]
+    return rayon::current_num_threads();
+    #[cfg(not(feature = "threads"))]
+    1
+}
+
+/// Runs `work` on every job, and returns the results in the jobs' order.
+pub fn map<J: Send, R: Send>(
+    jobs: impl IntoIterator<Item = J>,
+    work: impl Fn(J) -> R + Sync + Send,
+) -> Vec<R> {
+    #[cfg(feature = "threads")]
+    {
+        use rayon::prelude::*;
+        let jobs: Vec<J> = jobs.into_iter().collect();
+        jobs.into_par_iter().with_max_len(1).map(work).collect()
+    }
+    #[cfg(not(feature = "threads"))]
+    jobs.into_iter().map(work).collect()
+}

@@ -1,0 +1,55 @@
+//! Labelled pairs of outputs, made as they are needed.
+
+mod generator;
+
+use std::ops::Range;
+
+pub use generator::{Generator, Inputs, Stream};
+
+/// Pairs of outputs, one after another. Each output is `words` words.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Pairs {
+    /// The first output of every pair.
+    pub c0: Vec<u64>,
+    /// The second output of every pair.
+    pub c1: Vec<u64>,
+    /// Words in an output.
+    pub words: usize,
+}
+
+impl Pairs {
+    /// The number of pairs.
+    pub fn len(&self) -> usize {
+        self.c0.len() / self.words
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.c0.is_empty()
+    }
+
+    /// The two outputs of each of the pairs in `range`.
+    pub fn iter(&self, range: Range<usize>) -> impl Iterator<Item = (&[u64], &[u64])> {
+        let words = range.start * self.words..range.end * self.words;
+        let (c0, c1) = (&self.c0[words.clone()], &self.c1[words]);
+        c0.chunks_exact(self.words).zip(c1.chunks_exact(self.words))
+    }
+}
+
+/// Consecutive samples.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Samples {
+    /// The pairs of the first sample, then those of the second, and so on.
+    pub pairs: Pairs,
+    /// For each sample, whether its inputs differed by the experiment's difference.
+    pub labels: Vec<bool>,
+}
+
+impl Samples {
+    /// Puts `more` after these.
+    pub fn extend(&mut self, more: Self) {
+        self.pairs.c0.extend(more.pairs.c0);
+        self.pairs.c1.extend(more.pairs.c1);
+        self.labels.extend(more.labels);
+    }
+}

@@ -1,0 +1,107 @@
+//! One checked stage of training.
+
+use std::sync::Arc;
+
+use super::{Budget, Limit, Recipe, Schedule, TrainingSettings};
+use crate::{
+    Result,
+    distinguisher::Architecture,
+    error::require,
+    notation::{Count, grouped},
+};
+
+const DEFAULT_SECONDS: f64 = 60.0;
+/// The limit where only `--until` is given.
+const DEFAULT_SECONDS_UNTIL: f64 = 600.0;
+const MAX_BATCH_BYTES: u64 = 16 << 30;
+/// A network's default batch shrinks to fit in this.
+const DEFAULT_BATCH_BYTES: u64 = 1 << 30;
+
+/// A network, an experiment, a recipe, a budget and a seed.
+#[derive(Debug, Clone)]
+pub struct Job {
+    architecture: Arc<Architecture>,
+    recipe: Recipe,
+    budget: Budget,
+    seed: u64,
+}
+
+impl Job {
+    /// Checks `settings`, and fills in the network's defaults.
+    pub fn new(architecture: Arc<Architecture>, settings: &TrainingSettings) -> Result<Self> {
+        let budget = budget(settings)?;
+        let default = architecture.kind().recipe;
+        let schedule = settings.schedule.unwrap_or(default.schedule);
+        let cycles = match (schedule, budget.limit) {
+            (Schedule::Triangle, Limit::Samples { epochs, .. }) => (epochs / 2).max(1),
+            _ => default.cycles,
+        };
+        let recipe = Recipe {
+            batch: batch(&architecture, settings.batch)?,
+            lr: settings.lr.unwrap_or(default.lr),
+            schedule,
+            cycles: settings.cycles.map_or(cycles, |count| count.0),
+            l2: settings.l2.unwrap_or(default.l2),
+            loss: settings.loss.unwrap_or(default.loss),
+        };
+        let Recipe { lr, l2, .. } = recipe;
+        require!(lr.low >= 0.0 && lr.high > 0.0 && lr.high <= 1.0, "--lr takes rates above 0 and up to 1, such as 1e-4..3e-3, not {lr}");
+        require!((0.0..=1.0).contains(&l2), "--l2 takes 0 to 1, such as 1e-5, not {l2}");
+        Ok(Self { architecture, recipe, budget, seed: settings.seed.unwrap_or(0) })
+    }
+
+    /// The network and the experiment.
+    pub fn architecture(&self) -> &Arc<Architecture> {
+        &self.architecture
+    }
+
+    /// The optimiser's settings.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// What the run may spend.
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    /// The seed of the first weights and of every sample.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+}
+
+fn budget(settings: &TrainingSettings) -> Result<Budget> {
+    let TrainingSettings { time, samples, epochs, until, test_samples, .. } = *settings;
+    require!(time.is_none() || samples.is_none(), "give --time or --samples, not both");
+    require!(epochs.is_none() || samples.is_some(), "--epochs replays a fixed set: give its size with --samples");
+    if let Some(until) = until {
+        require!(until > 0.5 && until <= 1.0, "--until takes a fraction above 0.5 and up to 1, such as 0.88, not {until}");
+    }
+    let limit = if let Some(Count(samples)) = samples {
+        let epochs = epochs.map_or(1, |count| count.0);
+        require!(samples >= 2 && samples.saturating_mul(epochs) <= Count::MAX, "training takes 2 to 2^40 samples in all");
+        Limit::Samples { samples, epochs }
+    } else {
+        let default = if until.is_some() { DEFAULT_SECONDS_UNTIL } else { DEFAULT_SECONDS };
+        Limit::Time { seconds: time.map_or(default, |time| time.0) }
+    };
+    Ok(Budget { limit, until, test_samples: test_samples.map(|count| count.0) })
+}
+
+fn batch(architecture: &Architecture, asked: Option<Count>) -> Result<u64> {
+    let experiment = architecture.experiment();
+    let outputs = 2 * experiment.pairs() as u64 * experiment.spec().output_words as u64;
+    // Each layer keeps its output before and after batch norm, and a few gradients are in flight.
+    let floats = 2 * architecture.activations() + 3 * architecture.widest() as u64;
+    let bytes = 4 * floats + 12 * outputs;
+    let Some(Count(batch)) = asked else {
+        return Ok(architecture.kind().recipe.batch.min(DEFAULT_BATCH_BYTES / bytes).max(2));
+    };
+    require!(batch >= 2, "batch norm needs a batch of 2 or more");
+    require!(
+        batch <= MAX_BATCH_BYTES / bytes,
+        "a batch of {} is past the limit of 16 GiB: this network takes at most {}", grouped(batch), grouped(MAX_BATCH_BYTES / bytes)
+    );
+    Ok(batch)
+}

@@ -1,0 +1,32 @@
+//! Training: from a checked [`Job`] to a tested model.
+//!
+//! The loop hands control to its [`Host`] after every step, and takes the time from it, so the same
+//! code serves a command and a page.
+
+mod recipe;
+pub use recipe::{Budget, Limit, Loss, Recipe, Schedule, TrainingSettings};
+
+#[cfg(feature = "networks")]
+mod adam;
+#[cfg(feature = "networks")]
+mod batches;
+#[cfg(feature = "networks")]
+mod calibration;
+#[cfg(feature = "networks")]
+mod host;
+#[cfg(feature = "networks")]
+mod job;
+#[cfg(feature = "networks")]
+mod learner;
+#[cfg(feature = "networks")]
+mod pace;
+#[cfg(feature = "networks")]
+mod run;
+
+#[cfg(feature = "networks")]
+pub use {
+    host::{Control, Host, Phase, Progress, Stopwatch},
+    job::Job,
+    learner::Learner,
+    run::{Run, train},
+};

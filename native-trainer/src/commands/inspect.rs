@@ -1,0 +1,117 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ndlab_core::{
+    distinguisher::blueprint::Blueprint,
+    model_file::{Card, Training},
+    notation::grouped,
+    plan::Plan,
+};
+use serde_json::json;
+
+use crate::{
+    files,
+    options::Json,
+    terminal::{self, plain},
+};
+
+const EXAMPLES: &str = "Examples:
+  ndlab inspect sha3.safetensors
+  ndlab inspect sha3.safetensors --config > again.toml";
+
+/// Show what a model was trained for, how, and how well it did
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    model: PathBuf,
+    /// Print an experiment file that trains the model again
+    #[arg(long)]
+    config: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let model = files::read_model(&args.model)?;
+    let (card, blueprint) = (&model.card, model.architecture().blueprint());
+    let mut object = json!(card);
+    object["parameters"] = json!(blueprint.size());
+    object["flops"] = json!(blueprint.flops());
+    let layers = blueprint.layers.iter().map(|layer| json!({ "name": layer.name, "output": layer.output, "parameters": layer.size(), "flops": layer.flops }));
+    object["layers"] = layers.collect();
+    object["config"] = json!(config(card));
+    let text = if args.config { config(card).trim_end().into() } else { describe(card, blueprint) };
+    terminal::result(args.json, &object, text)
+}
+
+fn config(card: &Card) -> String {
+    let imported = card.training.lineage.imported_from.as_deref();
+    let advice = imported.map(|source| {
+        format!("# The first weights were those of {}: import it, and add --from.\n", plain(source))
+    });
+    advice.unwrap_or_default() + &Plan::of_card(card).to_toml()
+}
+
+fn describe(card: &Card, blueprint: &Blueprint) -> String {
+    let training = &card.training;
+    let size =
+        format!("{} values, {} FLOPs a sample", grouped(blueprint.size() as u64), grouped(blueprint.flops()));
+    let mut fields = vec![
+        ("experiment", card.experiment.to_string()),
+        ("network", format!("{}\n{size}", card.network)),
+        ("test", card.test.to_string()),
+        ("log-odds", format!("{:.4} × output {:+.4}", card.calibration.scale, card.calibration.offset)),
+    ];
+    fields.extend(training.lineage.imported_from.as_deref().map(|source| ("imported", plain(source))));
+    fields.extend(
+        training
+            .lineage
+            .earlier
+            .iter()
+            .map(|stage| ("earlier", format!("{}: {}", stage.experiment, stage.budget))),
+    );
+    if let (Some(budget), Some(recipe)) = (training.budget, training.recipe) {
+        let spent =
+            format!("{} samples in {}", grouped(training.samples), terminal::duration(training.seconds));
+        fields.push(("training", format!("{budget}, seed {}\n{recipe}\n{spent}", training.seed)));
+    }
+    fields.push((
+        "made by",
+        format!(
+            "ndlab {} on {}, in format {}",
+            plain(&training.version),
+            plain(&training.device),
+            card.format
+        ),
+    ));
+
+    let layers = blueprint.layers.iter().map(|layer| {
+        [
+            layer.name.clone(),
+            format!("{} × {}", layer.output[0], layer.output[1]),
+            grouped(layer.size() as u64),
+            grouped(layer.flops),
+        ]
+    });
+    let layers =
+        terminal::table([["layer", "output", "values", "FLOPs"].map(String::from)].into_iter().chain(layers));
+    format!("{}\n\n{layers}{}", terminal::fields(fields), history(training))
+}
+
+fn history(training: &Training) -> String {
+    let Some(validation) = training.validation else { return String::new() };
+    let rows = training.history.iter().enumerate().map(|(index, checkpoint)| {
+        [
+            grouped(checkpoint.samples),
+            checkpoint.training_loss.map(|loss| format!("{loss:.5}")).unwrap_or_default(),
+            format!("{:.5}", checkpoint.validation_loss),
+            format!(
+                "{:.2}%{}",
+                100.0 * checkpoint.validation_accuracy,
+                if index == validation.checkpoint { "  kept" } else { "" }
+            ),
+        ]
+    });
+    let header = ["samples", "training loss", "validation loss", "accuracy"].map(String::from);
+    format!("\n\n{}", terminal::table([header].into_iter().chain(rows)))
+}

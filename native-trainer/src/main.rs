@@ -1,0 +1,98 @@
+//! The `ndlab` command: devices, files, progress and plots over `ndlab-core`.
+
+mod commands;
+mod files;
+mod options;
+mod plot;
+mod progress;
+mod session;
+mod terminal;
+
+use std::{io, process::ExitCode, sync::LazyLock, time::Instant};
+
+use clap::{Parser, Subcommand, error::ErrorKind};
+use commands::{CheckFailed, data, eval, import, inspect, list, predict, reproduce, serve, train, tune};
+
+/// Tensor operations free and allocate megabytes in every step, which glibc returns to the system.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// `--time` covers the whole command, so budgets count from here.
+static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+const EXAMPLES: &str = "Examples:
+  ndlab train sha3-256 --rounds 3 --time 60s -o sha3.safetensors
+  ndlab eval sha3.safetensors --pairs 4
+  ndlab serve sha3.safetensors
+
+Results go to standard output and progress to standard error.
+The exit code is 0 for success, 1 for a check that failed, and 2 for bad input.";
+
+/// Train, check and share differential neural distinguishers.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    List(list::Args),
+    Train(train::Args),
+    Eval(eval::Args),
+    Predict(predict::Args),
+    Data(data::Args),
+    Inspect(inspect::Args),
+    Reproduce(reproduce::Args),
+    Tune(tune::Args),
+    Import(import::Args),
+    Serve(serve::Args),
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::List(args) => list::run(args).await,
+            Self::Train(args) => train::run(args).await,
+            Self::Eval(args) => eval::run(args).await,
+            Self::Predict(args) => predict::run(args).await,
+            Self::Data(args) => data::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Reproduce(args) => reproduce::run(args).await,
+            Self::Tune(args) => tune::run(args).await,
+            Self::Import(args) => import::run(args).await,
+            Self::Serve(args) => serve::run(args),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    LazyLock::force(&STARTED);
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => pollster::block_on(cli.command.run()),
+        // A bad value gets one line, like every other bad input.
+        Err(error) if error.kind() == ErrorKind::ValueValidation => {
+            let message = error.to_string();
+            Err(anyhow::anyhow!(
+                "{}",
+                message.lines().next().unwrap_or_default().trim_start_matches("error: ")
+            ))
+        }
+        Err(error) => error.exit(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            terminal::note(format!("error: {}", terminal::plain(&format!("{error:#}"))));
+            ExitCode::from(if error.is::<CheckFailed>() { 1 } else { 2 })
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Flags that several commands share.
+
+use anyhow::Result;
+use ndlab_core::device::{Device, DeviceChoice};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct Threads {
+    /// CPU threads (all cores unless given)
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    /// Starts the thread pool. This thread joins it, which saves a wake-up in every layer.
+    pub fn start(&self) -> Result<()> {
+        let threads = self.threads.map_or(0, usize::from);
+        Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct Machine {
+    /// auto (a real GPU where there is one, else the CPU), cpu, wgpu or cuda
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+impl Machine {
+    pub async fn open(&self) -> Result<Device> {
+        self.threads.start()?;
+        Ok(Device::open(self.device).await?)
+    }
+}
+
+#[derive(clap::Args, Clone, Copy)]
+#[command(next_help_heading = "Output")]
+pub struct Json {
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+#[command(next_help_heading = "Output")]
+pub struct Force {
+    /// Replace files that exist
+    #[arg(long)]
+    pub force: bool,
+}
