@@ -46,13 +46,16 @@ impl Device {
 
     /// Opens the chosen device. One that is named and absent is an error, never a fallback.
     pub async fn open(choice: DeviceChoice) -> Result<Self> {
-        let absent = |reason: &str| Err(Error::Device(format!("the device {choice} is not available: {reason}")));
+        let absent =
+            |reason: &str| Err(Error::Device(format!("the device {choice} is not available: {reason}")));
         match choice {
             DeviceChoice::Cpu => Ok(Self::cpu()),
             DeviceChoice::Cuda => absent("this build has no CUDA support; wgpu also drives NVIDIA cards"),
             DeviceChoice::Auto | DeviceChoice::Wgpu => match Adapter::find().await {
                 Some(adapter) if choice == DeviceChoice::Wgpu || !adapter.is_software => adapter.open().await,
-                None if choice == DeviceChoice::Wgpu => absent("no Vulkan, Metal, DirectX 12 or WebGPU adapter was found"),
+                None if choice == DeviceChoice::Wgpu => {
+                    absent("no Vulkan, Metal, DirectX 12 or WebGPU adapter was found")
+                }
                 _ => Ok(Self::cpu()),
             },
         }
@@ -94,15 +97,23 @@ impl Adapter {
 
         // OpenGL lacks the compute features that burn needs.
         let backends = wgpu::Backends::PRIMARY;
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { backends, ..wgpu::InstanceDescriptor::new_without_display_handle() });
-        let options = wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
         let info = instance.request_adapter(&options).await.ok()?.get_info();
         Some(Self { name: info.name, is_software: info.device_type == wgpu::DeviceType::Cpu })
     }
 
     async fn open(self) -> Result<Device> {
         let opened = burn::tensor::Device::wgpu_options().init_async().await;
-        let burn = opened.map_err(|error| Error::Device(format!("cannot open {}: {error}; try --device cpu", self.name)))?;
+        let burn = opened.map_err(|error| {
+            Error::Device(format!("cannot open {}: {error}; try --device cpu", self.name))
+        })?;
         Ok(Device { burn, adapter: Some(self) })
     }
 }

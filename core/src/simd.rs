@@ -6,10 +6,17 @@
 /// functions that it calls.
 macro_rules! vectorised {
     ($body:expr) => {
-        pulp::Arch::new().dispatch(
+        $crate::simd::dispatch(
             #[inline(always)]
             || $body,
         )
     };
 }
 pub(crate) use vectorised;
+
+/// The `FnOnce` bound matters: any other closure is called through a shim, which is not inlined
+/// and so runs without the wider instructions.
+#[inline(always)]
+pub(crate) fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}

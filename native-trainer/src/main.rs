@@ -69,6 +69,7 @@ impl Command {
 
 fn main() -> ExitCode {
     LazyLock::force(&STARTED);
+    quieten_mesa();
     let outcome = match Cli::try_parse() {
         Ok(cli) => pollster::block_on(cli.command.run()),
         // A bad value gets one line, like every other bad input.
@@ -94,5 +95,14 @@ fn main() -> ExitCode {
             terminal::note(format!("error: {}", terminal::plain(&format!("{error:#}"))));
             ExitCode::from(if error.is::<CheckFailed>() { 1 } else { 2 })
         }
+    }
+}
+
+/// Where there is no desktop, Mesa's layer for choosing the display's GPU only prints errors.
+#[expect(unsafe_code)]
+fn quieten_mesa() {
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: `main` calls this before it starts any thread.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
 }

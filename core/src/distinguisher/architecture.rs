@@ -37,14 +37,16 @@ impl Architecture {
         let advice = "train on fewer pairs, and add them up with `eval --pairs`";
         require!(
             positions * channels <= MAX_INPUT_BITS,
-            "a sample of {} bits is past a network's limit of 2^22: {advice}", grouped(positions * channels)
+            "a sample of {} bits is past a network's limit of 2^22: {advice}",
+            grouped(positions * channels)
         );
         let mut blueprint = Blueprint::default();
         let network = (kind.init)(&config, [positions as usize, channels as usize], &mut blueprint);
         let architecture = Self { experiment: experiment.clone(), config, kind, blueprint, network };
         require!(
             architecture.blueprint.size() <= MAX_VALUES && architecture.activations() <= MAX_ACTIVATIONS,
-            "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {advice}", kind.name
+            "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {advice}",
+            kind.name
         );
         Ok(Arc::new(architecture))
     }

@@ -51,61 +51,76 @@ impl Layout {
         let stride = (positions * channels).div_ceil(32);
         let mut words = vec![0; samples.len() * stride];
         let share = samples.len().div_ceil(jobs);
-        parallel::map(words.chunks_mut(share * stride).zip(samples.clone().step_by(share)), |(part, first)| {
-            let mut viewed = Vec::new();
-            for (packed, sample) in part.chunks_mut(stride).zip(first..) {
-                viewed.clear();
-                for (c0, c1) in pairs.iter(sample * each..(sample + 1) * each) {
-                    (view.apply)(&spec, c0, c1, &mut viewed);
+        parallel::map(
+            words.chunks_mut(share * stride).zip(samples.clone().step_by(share)),
+            |(part, first)| {
+                let mut viewed = Vec::new();
+                for (packed, sample) in part.chunks_mut(stride).zip(first..) {
+                    viewed.clear();
+                    for (c0, c1) in pairs.iter(sample * each..(sample + 1) * each) {
+                        (view.apply)(&spec, c0, c1, &mut viewed);
+                    }
+                    vectorised!(self.pack_sample(&viewed, spec.word_bits, packed));
                 }
-                vectorised!(self.pack_sample(&viewed, spec.word_bits, packed));
-            }
-        });
+            },
+        );
         let clear = if self == Self::Line { -1.0 } else { 0.0 };
         Bits { words, shape: [samples.len(), positions, channels], clear }
     }
 
     #[inline(always)]
     fn pack_sample(self, words: &[u64], bits: u32, packed: &mut [u32]) {
-        let mut writer = BitWriter { packed, len: 0 };
+        let bits = bits as usize;
         let Self::BitSliced { high_first } = self else {
-            for word in words {
+            for (index, word) in words.iter().enumerate() {
                 let reversed = word.reverse_bits() >> (64 - bits);
-                writer.push(reversed as u32, bits.min(32));
-                if bits > 32 {
-                    writer.push((reversed >> 32) as u32, bits - 32);
-                }
+                put(packed, index * bits, reversed as u32);
+                put(packed, index * bits + 32, (reversed >> 32) as u32);
             }
             return;
         };
-        for position in 0..bits {
-            let bit = if high_first { bits - 1 - position } else { position };
-            for group in words.chunks(32) {
-                let mut slice = 0;
-                for (channel, word) in group.iter().enumerate() {
-                    slice |= (word >> bit & 1) << channel;
-                }
-                writer.push(slice as u32, group.len() as u32);
+        for (group, first) in words.chunks(32).zip((0..).step_by(32)) {
+            let slices = bit_slices(group);
+            for bit in 0..bits {
+                let position = if high_first { bits - 1 - bit } else { bit };
+                put(packed, position * words.len() + first, (slices[bit % 32] >> (bit / 32 * 32)) as u32);
             }
         }
     }
 }
 
-struct BitWriter<'a> {
-    packed: &'a mut [u32],
-    len: usize,
+/// Sets the bits of `value`, from bit `at` on. Its clear bits may lie past the end.
+#[inline(always)]
+fn put(packed: &mut [u32], at: usize, value: u32) {
+    let shifted = u64::from(value) << (at % 32);
+    for (word, part) in packed.iter_mut().skip(at / 32).zip([shifted as u32, (shifted >> 32) as u32]) {
+        *word |= part;
+    }
 }
 
-impl BitWriter<'_> {
+/// Transposes up to 32 words as two 32 × 32 bit matrices. The low half of result `i` holds bit `i`
+/// of every word, and the high half bit `32 + i`.
+#[inline(always)]
+fn bit_slices(words: &[u64]) -> [u64; 32] {
+    /// Swaps the off-diagonal `SIZE` × `SIZE` blocks of every block twice that size.
     #[inline(always)]
-    fn push(&mut self, value: u32, bits: u32) {
-        let (word, used) = (self.len / 32, self.len as u32 % 32);
-        self.packed[word] |= value << used;
-        if used + bits > 32 {
-            self.packed[word + 1] = value >> (32 - used);
+    fn swap_blocks<const SIZE: usize>(rows: &mut [u64; 32]) {
+        let low_columns = u64::MAX / ((1 << SIZE) + 1);
+        for row in (0..16).map(|pair| pair / SIZE * 2 * SIZE + pair % SIZE) {
+            let differing = (rows[row] >> SIZE ^ rows[row + SIZE]) & low_columns;
+            rows[row] ^= differing << SIZE;
+            rows[row + SIZE] ^= differing;
         }
-        self.len += bits as usize;
     }
+
+    let mut rows = [0; 32];
+    rows[..words.len()].copy_from_slice(words);
+    swap_blocks::<16>(&mut rows);
+    swap_blocks::<8>(&mut rows);
+    swap_blocks::<4>(&mut rows);
+    swap_blocks::<2>(&mut rows);
+    swap_blocks::<1>(&mut rows);
+    rows
 }
 
 impl Bits {
@@ -149,5 +164,56 @@ fn expand_word(word: u32, clear: f32, values: &mut [f32]) {
     };
     for (value, mask) in values.iter_mut().zip(&MASKS) {
         *value = if word & mask == 0 { clear } else { 1.0 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        experiment::ExperimentSettings,
+        notation::Count,
+        samples::{Generator, Stream},
+    };
+
+    #[test]
+    fn every_layout_puts_each_bit_where_the_format_says() {
+        for (target, pairs) in [("simon48-72", 3), ("speck96-96", 1), ("keccak-p", 2)] {
+            let settings = ExperimentSettings {
+                target: Some(target.into()),
+                rounds: Some(3.into()),
+                pairs: Some(Count(pairs)),
+                view: Some("diff".into()),
+                ..Default::default()
+            };
+            let experiment = Experiment::new(&settings).unwrap();
+            let Pairs { c0, c1, words } = Generator::new(&experiment, 0, Stream::Test).samples(0..5).pairs;
+            let (bits, each) = (experiment.spec().word_bits as usize, pairs as usize * words);
+            let bit = |word: usize, bit: usize| ((c0[word] ^ c1[word]) >> bit & 1) as f32;
+            for layout in [
+                Layout::BitSliced { high_first: false },
+                Layout::BitSliced { high_first: true },
+                Layout::PairByPair,
+                Layout::Line,
+            ] {
+                let expected = (each * bits..5 * each * bits).map(|index| {
+                    let (first, at) = (index / (each * bits) * each, index % (each * bits));
+                    match layout {
+                        Layout::BitSliced { high_first: false } => bit(first + at % each, at / each),
+                        Layout::BitSliced { high_first: true } => {
+                            bit(first + at % each, bits - 1 - at / each)
+                        }
+                        Layout::PairByPair => bit(first + at / bits, bits - 1 - at % bits),
+                        Layout::Line => 2.0 * bit(first + at / bits, bits - 1 - at % bits) - 1.0,
+                    }
+                });
+                let packed =
+                    layout.pack(&experiment, &Pairs { c0: c0.clone(), c1: c1.clone(), words }, 1..5, 3);
+                let mut values = vec![9.0; 4 * each * bits];
+                packed.expand_into(0, &mut values);
+                assert_eq!(values, expected.collect::<Vec<_>>(), "{target} {layout:?}");
+                assert_eq!(values, packed.expand_on(&Device::flex()).try_into_vec_as::<f32>().unwrap());
+            }
+        }
     }
 }

@@ -78,7 +78,15 @@ impl<'a> Pass<'a> {
     /// An inference pass that records nothing.
     pub fn new(blueprint: &'a Blueprint, parameters: &'a Parameters, body: Body) -> Self {
         let (batch_statistics, recorded) = (Vec::new(), Vec::new());
-        Self { blueprint, parameters, body, recording: Recording::Nothing, training: false, batch_statistics, recorded }
+        Self {
+            blueprint,
+            parameters,
+            body,
+            recording: Recording::Nothing,
+            training: false,
+            batch_statistics,
+            recorded,
+        }
     }
 
     /// All of a layer's trained values, end to end.

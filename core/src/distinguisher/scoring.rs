@@ -64,7 +64,12 @@ impl Trace {
 
 impl Distinguisher {
     /// Puts `weights`, which must fit the architecture's blueprint, on `device`.
-    pub fn new(architecture: Arc<Architecture>, weights: &Weights, calibration: Calibration, device: &Device) -> Self {
+    pub fn new(
+        architecture: Arc<Architecture>,
+        weights: &Weights,
+        calibration: Calibration,
+        device: &Device,
+    ) -> Self {
         let trained = upload(weights.trained.clone(), device.burn());
         let statistics = upload(weights.statistics.clone(), device.burn());
         let parameters = Parameters::split(architecture.blueprint(), &trained, &statistics);
@@ -122,8 +127,11 @@ impl Distinguisher {
         let experiment = self.architecture.experiment();
         let (each, words) = (experiment.pairs(), experiment.spec().output_words);
         require!(
-            pairs.words == words && pairs.c0.len() == pairs.c1.len() && pairs.c0.len().is_multiple_of(each * words),
-            "this model takes samples of {}, with {words} words in each output", counted(each as u64, "pair")
+            pairs.words == words
+                && pairs.c0.len() == pairs.c1.len()
+                && pairs.c0.len().is_multiple_of(each * words),
+            "this model takes samples of {}, with {words} words in each output",
+            counted(each as u64, "pair")
         );
         let samples = pairs.len() / each;
         Ok((0..samples).step_by(size).map(move |first| first..samples.min(first + size)))
@@ -135,5 +143,45 @@ impl Distinguisher {
         }
         log_odds.extend(raw.iter().map(|raw| self.calibration.log_odds(*raw)));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        plan::Plan,
+        samples::{Generator, Stream},
+    };
+
+    #[test]
+    fn a_trace_holds_the_maps_that_made_the_block_output() {
+        let jobs = Plan::from_toml("target = 'sha3-256' \n rounds = 3").unwrap().jobs(None).unwrap();
+        let architecture = jobs[0].architecture();
+        let weights = architecture.blueprint().initial_weights(0);
+        let distinguisher =
+            Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &Device::cpu());
+        // More samples than one chunk holds.
+        let pairs = Generator::new(architecture.experiment(), 0, Stream::Test).samples(0..300).pairs;
+        let trace = pollster::block_on(distinguisher.trace(&pairs, Recording::Everything)).unwrap();
+
+        let map = |name: &str| &trace.maps.iter().find(|map| map.name == name).unwrap().values;
+        let (x, f, y) = (map("stem.conv"), map("block1.conv2"), map("block1.attention"));
+        let (channel, spatial) = (trace.channel_attention().unwrap(), trace.spatial_attention().unwrap());
+        assert_eq!(
+            (y.len(), map("input").len(), channel.shape, spatial.shape),
+            (300 * 4096, 300 * 768, [1, 64], [64, 1])
+        );
+        for i in 0..y.len() {
+            let attended = f[i] * channel.values[i / 4096 * 64 + i % 64] * spatial.values[i / 64];
+            assert!((y[i] - (x[i] + f[i] + attended)).abs() < 1e-5);
+        }
+        let fused = pollster::block_on(distinguisher.log_odds(&pairs)).unwrap();
+        assert!(
+            fused
+                .iter()
+                .zip(map("head.logit"))
+                .all(|(fused, traced)| (fused - f64::from(*traced)).abs() < 1e-5)
+        );
     }
 }

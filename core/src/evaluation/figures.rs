@@ -88,7 +88,9 @@ impl Tally {
     }
 
     fn figures_against(&self, chance: f64, experiment: &Experiment) -> Figures {
-        let [tnr, tpr] = self.counts.map(|[wrong, right]| (wrong + right > 0).then(|| right as f64 / (wrong + right) as f64));
+        let [tnr, tpr] = self
+            .counts
+            .map(|[wrong, right]| (wrong + right > 0).then(|| right as f64 / (wrong + right) as f64));
         let (accuracy, samples) = (self.accuracy(), self.samples());
         let interval = wilson(accuracy, samples as f64);
         let verdict = match accuracy {
@@ -113,7 +115,8 @@ impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [low, high] = self.interval.map(|end| 100.0 * end);
         writeln!(f, "{:.2}% (95% interval {low:.2} to {high:.2}): {}", 100.0 * self.accuracy, self.verdict)?;
-        let [tpr, tnr] = [self.tpr, self.tnr].map(|rate| rate.map_or("n/a".into(), |rate| format!("{:.2}%", 100.0 * rate)));
+        let [tpr, tnr] = [self.tpr, self.tnr]
+            .map(|rate| rate.map_or("n/a".into(), |rate| format!("{:.2}%", 100.0 * rate)));
         let (samples, pairs) = (grouped(self.samples), counted(self.pairs, "pair"));
         write!(f, "TPR {tpr}, TNR {tnr}, on {samples} samples of {pairs}, view {}", self.view.escape_debug())
     }
@@ -125,7 +128,11 @@ mod tests {
     use crate::experiment::ExperimentSettings;
 
     fn figures(counts: [[u64; 2]; 2], of: fn(&Tally, &Experiment) -> Figures) -> Figures {
-        let settings = ExperimentSettings { target: Some("ascon-p".into()), rounds: Some(4.into()), ..Default::default() };
+        let settings = ExperimentSettings {
+            target: Some("ascon-p".into()),
+            rounds: Some(4.into()),
+            ..Default::default()
+        };
         of(&Tally { counts }, &Experiment::new(&settings).unwrap())
     }
 

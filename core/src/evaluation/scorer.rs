@@ -34,7 +34,8 @@ impl<'a> Evidence<'a> {
         let own = distinguisher.architecture().experiment().pairs();
         require!(
             pairs > 0 && pairs.is_multiple_of(own),
-            "this model takes {} at a time, so a sample needs a multiple of {own}, not {pairs}", counted(own as u64, "pair")
+            "this model takes {} at a time, so a sample needs a multiple of {own}, not {pairs}",
+            counted(own as u64, "pair")
         );
         Ok(Self { distinguisher, inputs: pairs / own, seen: 0, sum: 0.0 })
     }

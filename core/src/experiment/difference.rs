@@ -2,7 +2,12 @@
 
 use std::fmt;
 
-use crate::{Error, Result, error::require, notation::counted, target::{Spec, mask}};
+use crate::{
+    Error, Result,
+    error::require,
+    notation::counted,
+    target::{Spec, mask},
+};
 
 /// An XOR difference with one value for each word of an input or a key.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,7 +77,11 @@ impl Syntax<'_> {
             parts.iter().map(|part| self.word(part)).collect::<Result<_>>()?
         } else if parts.len() > 1 {
             let (name, count) = (self.target.name, self.count);
-            return Err(self.error(format!("has {} words, but {name} takes {count}, such as {}", parts.len(), self.example())));
+            return Err(self.error(format!(
+                "has {} words, but {name} takes {count}, such as {}",
+                parts.len(),
+                self.example()
+            )));
         } else if self.target.is_keyed() {
             self.whole(parts[0])?
         } else {
@@ -89,7 +98,9 @@ impl Syntax<'_> {
             };
             let Some(slot) = index.trim().parse().ok().and_then(|index: usize| words.get_mut(index)) else {
                 let (name, words) = (self.target.name, counted(self.count as u64, "word"));
-                return Err(self.error(format!("names word {index:?}, but {name} takes {words}, counted from 0")));
+                return Err(
+                    self.error(format!("names word {index:?}, but {name} takes {words}, counted from 0"))
+                );
             };
             if slot.replace(self.word(value.trim())?).is_some() {
                 return Err(self.error(format!("names word {index} twice")));
@@ -105,7 +116,9 @@ impl Syntax<'_> {
         if digits.len() != needed {
             let fault = if digits.len() < needed { "is ambiguous" } else { "is too long" };
             return Err(self.error(format!(
-                "{fault} for {}: write all {needed} hex digits, or every word, such as {}", self.target.name, self.example()
+                "{fault} for {}: write all {needed} hex digits, or every word, such as {}",
+                self.target.name,
+                self.example()
             )));
         }
         (0..self.count).map(|i| self.word(&digits[i * each..][..each])).collect()

@@ -1,6 +1,8 @@
 //! The task that a distinguisher is given.
 
 mod difference;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
@@ -60,7 +62,8 @@ pub struct Experiment {
 impl Experiment {
     /// Checks `settings`, whose target is a built-in one.
     pub fn new(settings: &ExperimentSettings) -> Result<Self> {
-        let missing = || Error::Invalid("name a target, such as sha3-256: `ndlab list` shows them all".into());
+        let missing =
+            || Error::Invalid("name a target, such as sha3-256: `ndlab list` shows them all".into());
         Self::on(target::find(settings.target.as_deref().ok_or_else(missing)?)?, settings)
     }
 
@@ -141,7 +144,10 @@ fn reduction(spec: &Spec, settings: &ExperimentSettings) -> Result<Reduction> {
         let Some(standard) = spec.init_rounds else {
             return Err(Error::Invalid(format!("{name} has no initialisation for --init-rounds to reduce")));
         };
-        require!((1..=standard).contains(&asked), "{name} takes 1 to {standard} initialisation rounds, not {asked}");
+        require!(
+            (1..=standard).contains(&asked),
+            "{name} takes 1 to {standard} initialisation rounds, not {asked}"
+        );
     }
     Ok(Reduction { rounds, init_rounds: settings.init_rounds.or(spec.init_rounds) })
 }

@@ -127,13 +127,19 @@ impl Card {
             format: u64,
         }
 
-        let (_, header) = SafeTensors::read_metadata(file).map_err(|error| Error::Model(format!("it is damaged, or not in the safetensors format ({error})")))?;
+        let (_, header) = SafeTensors::read_metadata(file).map_err(|error| {
+            Error::Model(format!("it is damaged, or not in the safetensors format ({error})"))
+        })?;
         let json = header.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
-        let json = json.ok_or_else(|| Error::Model("it has no \"ndlab\" metadata, so another program wrote it".into()))?;
+        let json = json.ok_or_else(|| {
+            Error::Model("it has no \"ndlab\" metadata, so another program wrote it".into())
+        })?;
         let damaged = |error| Error::Model(format!("its metadata is damaged: {error}"));
         match serde_json::from_str::<Versioned>(json).map_err(damaged)?.format {
             FORMAT => serde_json::from_str(json).map_err(damaged),
-            other => Err(Error::Model(format!("it is in format {other}, and this version of ndlab reads format {FORMAT}"))),
+            other => Err(Error::Model(format!(
+                "it is in format {other}, and this version of ndlab reads format {FORMAT}"
+            ))),
         }
     }
 
@@ -141,7 +147,13 @@ impl Card {
     pub fn lineage(&self) -> Lineage {
         let mut lineage = self.training.lineage.clone();
         if let Training { seed, budget: Some(budget), recipe: Some(recipe), samples, .. } = self.training {
-            lineage.earlier.push(Stage { experiment: self.experiment.clone(), seed, budget, recipe, samples });
+            lineage.earlier.push(Stage {
+                experiment: self.experiment.clone(),
+                seed,
+                budget,
+                recipe,
+                samples,
+            });
         }
         lineage
     }

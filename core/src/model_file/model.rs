@@ -26,7 +26,12 @@ pub struct Model {
 
 impl Card {
     /// The card of a model of this architecture, in the current format.
-    pub fn new(architecture: &Architecture, calibration: Calibration, training: Training, test: Figures) -> Self {
+    pub fn new(
+        architecture: &Architecture,
+        calibration: Calibration,
+        training: Training,
+        test: Figures,
+    ) -> Self {
         let (experiment, network) = (architecture.experiment().clone(), architecture.config().clone());
         Self { format: FORMAT, experiment, network, calibration, training, test }
     }
@@ -50,7 +55,9 @@ impl Model {
         }
         let Calibration { scale, offset } = card.calibration;
         if !(scale > 0.0 && scale < 1e30 && offset.abs() < 1e30) {
-            return Err(Error::Model(format!("its calibration has the scale {scale:e} and the offset {offset:e}")));
+            return Err(Error::Model(format!(
+                "its calibration has the scale {scale:e} and the offset {offset:e}"
+            )));
         }
         Ok(Self { card, architecture, weights })
     }
@@ -59,19 +66,27 @@ impl Model {
     pub fn from_bytes(file: &[u8]) -> Result<Self> {
         let card = Card::from_bytes(file)?;
         let unusable = |error: &dyn std::fmt::Display| Error::Model(error.to_string());
-        let architecture = Architecture::new(&card.experiment, &(&card.network).into()).map_err(|error| unusable(&error))?;
+        let architecture =
+            Architecture::new(&card.experiment, &(&card.network).into()).map_err(|error| unusable(&error))?;
         let tensors = SafeTensors::deserialize(file).map_err(|error| unusable(&error))?;
         let mut weights = Weights::default();
         for (name, array) in architecture.blueprint().arrays() {
-            let tensor = tensors.tensor(&name).map_err(|_| Error::Model(format!("the array {name} is missing")))?;
+            let tensor =
+                tensors.tensor(&name).map_err(|_| Error::Model(format!("the array {name} is missing")))?;
             let (dtype, shape, expected) = (tensor.dtype(), tensor.shape(), &array.shape);
             if dtype != Dtype::F32 || shape != expected {
-                return Err(Error::Model(format!("the array {name} is {dtype} {shape:?}, where its network has F32 {expected:?}")));
+                return Err(Error::Model(format!(
+                    "the array {name} is {dtype} {shape:?}, where its network has F32 {expected:?}"
+                )));
             }
-            weights.push(array.role, tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)));
+            weights
+                .push(array.role, tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)));
         }
         if tensors.len() != architecture.blueprint().arrays().count() {
-            return Err(Error::Model(format!("it holds arrays that its network ({}) lacks", architecture.config())));
+            return Err(Error::Model(format!(
+                "it holds arrays that its network ({}) lacks",
+                architecture.config()
+            )));
         }
         Self::new(card, architecture, weights)
     }
@@ -79,12 +94,17 @@ impl Model {
     /// The model file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let arrays = self.architecture.blueprint().split(&self.weights);
-        let arrays: Vec<_> = arrays.map(|(name, array, values)| (name, array, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())).collect();
+        let arrays: Vec<_> = arrays
+            .map(|(name, array, values)| {
+                (name, array, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+            })
+            .collect();
         let views = arrays.iter().map(|(name, array, bytes)| {
             (name, TensorView::new(Dtype::F32, array.shape.clone(), bytes).expect("the bytes fit the shape"))
         });
         let card = serde_json::to_string(&self.card).expect("a card is plain data");
-        safetensors::serialize(views, Some([(METADATA_KEY.into(), card)].into())).expect("the header is small")
+        safetensors::serialize(views, Some([(METADATA_KEY.into(), card)].into()))
+            .expect("the header is small")
     }
 
     /// Its structure.

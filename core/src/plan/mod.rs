@@ -2,6 +2,8 @@
 
 pub mod presets;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -34,7 +36,11 @@ impl Plan {
     pub fn from_toml(text: &str) -> Result<Self> {
         Self::from_table(toml::from_str(text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            Error::Invalid(format!("line {} is not valid TOML: {}", 1 + before.matches('\n').count(), error.message()))
+            Error::Invalid(format!(
+                "line {} is not valid TOML: {}",
+                1 + before.matches('\n').count(),
+                error.message()
+            ))
         })?)
     }
 
@@ -42,8 +48,13 @@ impl Plan {
         let stages = table.remove("stages").map_or(Ok(Vec::new()), serde_json::from_value::<Vec<Map<_, _>>>);
         let stages = stages.map_err(|_| Error::Invalid("start each stage with a line [[stages]]".into()))?;
         require!(stages.len() <= MAX_STAGES, "a file has at most {MAX_STAGES} stages");
-        let stages = (1..).zip(stages).map(|(number, stage)| Settings::from_table(stage, &[]).map_err(|error| in_stage(number, error)));
-        Ok(Self { settings: Settings::from_table(table, &["stages"])?, stages: stages.collect::<Result<_>>()? })
+        let stages = (1..)
+            .zip(stages)
+            .map(|(number, stage)| Settings::from_table(stage, &[]).map_err(|error| in_stage(number, error)));
+        Ok(Self {
+            settings: Settings::from_table(table, &["stages"])?,
+            stages: stages.collect::<Result<_>>()?,
+        })
     }
 
     /// The experiment file.
@@ -60,7 +71,10 @@ impl Plan {
         };
         let network = Settings { network: (&card.network).into(), ..Settings::default() };
         match &card.lineage().earlier[..] {
-            [] => Self { settings: Settings { experiment: card.experiment.settings(), ..network }, stages: Vec::new() },
+            [] => Self {
+                settings: Settings { experiment: card.experiment.settings(), ..network },
+                stages: Vec::new(),
+            },
             [only] => Self { settings: network.under(&of_stage(only)), stages: Vec::new() },
             all => Self { settings: network, stages: all.iter().map(of_stage).collect() },
         }
@@ -69,7 +83,13 @@ impl Plan {
     /// This plan with `flags` in force. Rounds and differences are the last stage's; the rest
     /// hold for all.
     pub fn under(&self, flags: &Settings) -> Self {
-        let task = ExperimentSettings { rounds: None, diff: None, key_diff: None, init_rounds: None, ..flags.experiment.clone() };
+        let task = ExperimentSettings {
+            rounds: None,
+            diff: None,
+            key_diff: None,
+            init_rounds: None,
+            ..flags.experiment.clone()
+        };
         let general = Settings { experiment: task, ..flags.clone() };
         let Some((last, earlier)) = self.stages.split_last() else {
             return Self { settings: self.settings.under(flags), stages: Vec::new() };
@@ -93,18 +113,28 @@ impl Plan {
         };
         let stages = self.expanded_stages()?;
         // The plan's time is shared equally by the stages that have no budget of their own.
-        let sharing = stages.iter().filter(|stage| stage.training.time.is_none() && stage.training.samples.is_none()).count();
-        common.training.time = common.training.time.map(|Seconds(total)| Seconds(total / sharing.max(1) as f64));
+        let sharing = stages
+            .iter()
+            .filter(|stage| stage.training.time.is_none() && stage.training.samples.is_none())
+            .count();
+        common.training.time =
+            common.training.time.map(|Seconds(total)| Seconds(total / sharing.max(1) as f64));
 
         let mut jobs: Vec<Job> = Vec::new();
         for (number, stage) in (1..).zip(&stages) {
             let previous = jobs.last().map(Job::architecture).or(start.map(Model::architecture));
             let checked = common.under(stage).job().and_then(|job| {
-                require!(stage.training.from.is_none(), "a stage starts from the one before: give `from` above the stages");
+                require!(
+                    stage.training.from.is_none(),
+                    "a stage starts from the one before: give `from` above the stages"
+                );
                 previous.map_or(Ok(()), |previous| previous.check_leads_to(job.architecture()))?;
                 Ok(job)
             });
-            jobs.push(checked.map_err(|error| if self.stages.is_empty() { error } else { in_stage(number, error) })?);
+            jobs.push(
+                checked
+                    .map_err(|error| if self.stages.is_empty() { error } else { in_stage(number, error) })?,
+            );
         }
         Ok(jobs)
     }

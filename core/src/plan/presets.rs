@@ -73,18 +73,25 @@ struct Cell {
 
 impl Paper {
     fn presets(&self) -> impl Iterator<Item = Preset> {
-        self.series.iter().flat_map(move |series| series.cells.iter().map(move |cell| self.preset(series, cell)))
+        self.series
+            .iter()
+            .flat_map(move |series| series.cells.iter().map(move |cell| self.preset(series, cell)))
     }
 
     fn preset(&self, series: &Series, cell: &Cell) -> Preset {
-        let mut table: Map<_, _> = [&self.common, &series.settings, &cell.settings].into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect();
+        let mut table: Map<_, _> = [&self.common, &series.settings, &cell.settings]
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
         let stages = table.get_mut("stages").and_then(Value::as_array_mut);
         for stage in stages.into_iter().flatten().skip(1).filter_map(Value::as_object_mut) {
             stage.extend(self.later_stages.clone());
         }
         let target = table["target"].as_str().unwrap_or_default();
         let pairs = cell.settings.get("pairs").map(|pairs| format!("-{pairs}p")).unwrap_or_default();
-        let name = format!("{}-{target}-{}r{pairs}{}{}", self.prefix, table["rounds"], series.suffix, cell.suffix);
+        let name =
+            format!("{}-{target}-{}r{pairs}{}{}", self.prefix, table["rounds"], series.suffix, cell.suffix);
         let plan = Plan::from_table(table).expect("a test reads every preset");
         Preset { name, source: self.source.clone(), published: cell.published, plan }
     }

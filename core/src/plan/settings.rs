@@ -50,7 +50,10 @@ impl Settings {
             _ if given.contains_key(key) => false,
             // A paper's cycles belong to its number of epochs.
             "samples" | "epochs" => !given.contains_key("time"),
-            "cycles" => !(given.contains_key("time") && self.training.samples.is_some() || given.contains_key("epochs")),
+            "cycles" => {
+                !(given.contains_key("time") && self.training.samples.is_some()
+                    || given.contains_key("epochs"))
+            }
             "time" => !given.contains_key("samples"),
             _ => true,
         });
@@ -61,7 +64,8 @@ impl Settings {
     pub(super) fn inherited_from(card: &Card, asked: &Self) -> Self {
         let mut experiment = card.experiment.settings();
         if asked.experiment.target.is_some() && asked.experiment.target != experiment.target {
-            experiment = ExperimentSettings { pairs: experiment.pairs, view: experiment.view, ..Default::default() };
+            experiment =
+                ExperimentSettings { pairs: experiment.pairs, view: experiment.view, ..Default::default() };
         }
         Self { experiment, network: (&card.network).into(), ..Self::default() }
     }
@@ -71,7 +75,11 @@ impl Settings {
         let known = Self::default().table();
         for (key, value) in &table {
             if !known.contains_key(key) {
-                return Err(Error::unknown("key", key, known.keys().map(String::as_str).chain(other_keys.iter().copied())));
+                return Err(Error::unknown(
+                    "key",
+                    key,
+                    known.keys().map(String::as_str).chain(other_keys.iter().copied()),
+                ));
             }
             // One key at a time, so that an error can name it. TOML's nan and inf arrive as null.
             let alone = Map::from_iter([(key.clone(), value.clone())]);

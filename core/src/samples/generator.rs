@@ -106,7 +106,8 @@ impl Generator {
         let (target, reduction) = (self.experiment.target(), self.experiment.reduction());
         let count = c0.len() / output_words;
         let lanes = |words| vec![Wide::default(); words];
-        let (mut p0, mut p1, mut key, mut output) = (lanes(input_words), lanes(input_words), lanes(key_words), lanes(output_words));
+        let (mut p0, mut p1, mut key, mut output) =
+            (lanes(input_words), lanes(input_words), lanes(key_words), lanes(output_words));
         let (mut labels, mut drawn) = (Vec::new(), 0);
 
         self.draw(first..first + count as u64, |pair| {

@@ -1,6 +1,8 @@
 //! Labelled pairs of outputs, made as they are needed.
 
 mod generator;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

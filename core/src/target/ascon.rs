@@ -16,7 +16,14 @@ impl Primitive for AsconP {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], _key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        _key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let state = [input[0], input[1], input[2], input[3], input[4]];
         output.copy_from_slice(&permute(state, reduction.rounds, observe));
     }
@@ -31,7 +38,14 @@ impl Primitive for AsconHash256 {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], _key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        _key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let mut s = STARTS[reduction.init_rounds.unwrap_or(ROUNDS) as usize].map(L::splat);
         s[0] = s[0] ^ input[0];
         for word in output {

@@ -18,7 +18,14 @@ impl Primitive for Keccak {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], _key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        _key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let mut a = [L::splat(0); 25];
         a[..input.len()].copy_from_slice(input);
         // §3.3: fewer rounds are the last ones.

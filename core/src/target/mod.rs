@@ -7,6 +7,8 @@ mod lane;
 mod simeck;
 mod simon;
 mod speck;
+#[cfg(test)]
+mod tests;
 
 pub use feistel::AndRotate;
 pub use lane::{Lane, Wide, mask};
@@ -87,13 +89,45 @@ impl Spec {
         (self.word_bits.div_ceil(8) as usize).next_power_of_two()
     }
 
-    const fn block_cipher(name: &'static str, family: Family, word_bits: u32, key_words: usize, full_rounds: u32) -> Self {
+    const fn block_cipher(
+        name: &'static str,
+        family: Family,
+        word_bits: u32,
+        key_words: usize,
+        full_rounds: u32,
+    ) -> Self {
         let default_diff = if matches!(family, Family::Feistel(_)) { "0x0,0x40" } else { "0x40,0x0" };
-        Self { name, family, word_bits, input_words: 2, output_words: 2, key_words, full_rounds, init_rounds: None, default_diff }
+        Self {
+            name,
+            family,
+            word_bits,
+            input_words: 2,
+            output_words: 2,
+            key_words,
+            full_rounds,
+            init_rounds: None,
+            default_diff,
+        }
     }
 
-    const fn sponge(name: &'static str, family: Family, input_words: usize, output_words: usize, full_rounds: u32) -> Self {
-        Self { name, family, word_bits: 64, input_words, output_words, key_words: 0, full_rounds, init_rounds: None, default_diff: "0:0x1" }
+    const fn sponge(
+        name: &'static str,
+        family: Family,
+        input_words: usize,
+        output_words: usize,
+        full_rounds: u32,
+    ) -> Self {
+        Self {
+            name,
+            family,
+            word_bits: 64,
+            input_words,
+            output_words,
+            key_words: 0,
+            full_rounds,
+            init_rounds: None,
+            default_diff: "0:0x1",
+        }
     }
 }
 
@@ -130,7 +164,14 @@ pub trait Primitive: Send + Sync {
 
     /// Computes `output` from `input` and `key`, whose last word is the first round key.
     /// Mark it `#[inline(always)]`, so that it is compiled for each instruction set.
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], key: &[L], output: &mut [L], observe: &mut impl Observer<L>);
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    );
 }
 
 /// The state after one step of one round.

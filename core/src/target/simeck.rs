@@ -25,7 +25,14 @@ impl Primitive for Simeck {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let n = self.spec.word_bits;
         let mut block = [input[0], input[1]];
         let [mut k, mut t0, mut t1, mut t2] = first_key_first(key);

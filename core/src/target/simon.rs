@@ -31,7 +31,14 @@ impl Primitive for Simon {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let (n, m) = (self.spec.word_bits, self.spec.key_words);
         let mut block = [input[0], input[1]];
         let mut k = first_key_first(key);

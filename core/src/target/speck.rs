@@ -17,7 +17,14 @@ impl Primitive for Speck {
     }
 
     #[inline(always)]
-    fn apply<L: Lane>(&self, reduction: Reduction, input: &[L], key: &[L], output: &mut [L], observe: &mut impl Observer<L>) {
+    fn apply<L: Lane>(
+        &self,
+        reduction: Reduction,
+        input: &[L],
+        key: &[L],
+        output: &mut [L],
+        observe: &mut impl Observer<L>,
+    ) {
         let (n, m) = (self.0.word_bits, self.0.key_words);
         let mut block = [input[0], input[1]];
         let mut k = key[m - 1];

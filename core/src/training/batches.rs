@@ -55,7 +55,11 @@ mod tests {
 
     #[test]
     fn every_epoch_is_the_same_set_in_other_batches() {
-        let settings = ExperimentSettings { target: Some("sha3-256".into()), rounds: Some(2.into()), ..Default::default() };
+        let settings = ExperimentSettings {
+            target: Some("sha3-256".into()),
+            rounds: Some(2.into()),
+            ..Default::default()
+        };
         let generator = Generator::new(&Experiment::new(&settings).unwrap(), 1, Stream::Training(0));
         let mut expected = generator.samples(0..103).pairs.c0;
         expected.sort_unstable();

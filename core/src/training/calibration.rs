@@ -3,7 +3,10 @@
 //! It is a logistic regression in which both classes weigh the same. Otherwise the sample's chance
 //! imbalance would enter the offset, and a sum over many pairs would multiply it.
 
-use crate::{distinguisher::{Calibration, probability}, evaluation::Scored};
+use crate::{
+    distinguisher::{Calibration, probability},
+    evaluation::Scored,
+};
 
 /// The scores are binned first, so that Newton's method costs nothing for millions of them.
 const BINS: usize = 4096;
@@ -27,7 +30,8 @@ pub fn fit(scored: &Scored) -> Fit {
     let mut points = binned(scored);
     let total: f64 = points.iter().map(|point| point.weight).sum();
     let mean = points.iter().map(|point| point.weight * point.score).sum::<f64>() / total;
-    let variance = points.iter().map(|point| point.weight * (point.score - mean).powi(2)).sum::<f64>() / total;
+    let variance =
+        points.iter().map(|point| point.weight * (point.score - mean).powi(2)).sum::<f64>() / total;
     let deviation = variance.sqrt().max(1e-6);
     points.iter_mut().for_each(|point| point.score = (point.score - mean) / deviation);
 
@@ -38,11 +42,17 @@ pub fn fit(scored: &Scored) -> Fit {
     }
     let [slope, intercept] = if line[0] > MIN_SLOPE { line } else { [MIN_SLOPE, 0.0] };
     let scale = slope / deviation;
-    Fit { calibration: Calibration { scale, offset: intercept - scale * mean }, loss: loss(&points, [slope, intercept]) / total }
+    Fit {
+        calibration: Calibration { scale, offset: intercept - scale * mean },
+        loss: loss(&points, [slope, intercept]) / total,
+    }
 }
 
 fn binned(scored: &Scored) -> Vec<Point> {
-    let (low, high) = scored.log_odds.iter().fold((f64::MAX, f64::MIN), |(low, high), score| (low.min(*score), high.max(*score)));
+    let (low, high) = scored
+        .log_odds
+        .iter()
+        .fold((f64::MAX, f64::MIN), |(low, high), score| (low.min(*score), high.max(*score)));
     let per_unit = (BINS - 1) as f64 / (high - low).max(1e-12);
     let mut classes = [vec![(0.0, 0.0); BINS], vec![(0.0, 0.0); BINS]];
     for (score, real) in scored.log_odds.iter().zip(&scored.labels) {
@@ -79,7 +89,8 @@ fn improve(points: &[Point], line: [f64; 2]) -> Option<[f64; 2]> {
         [xx, x1, ones] = [xx + curvature * score * score, x1 + curvature * score, ones + curvature];
     }
     let determinant = xx * ones - x1 * x1;
-    let step = [ones * gradient[0] - x1 * gradient[1], xx * gradient[1] - x1 * gradient[0]].map(|part| part / determinant);
+    let step = [ones * gradient[0] - x1 * gradient[1], xx * gradient[1] - x1 * gradient[0]]
+        .map(|part| part / determinant);
     let before = loss(points, line);
     let mut tries = (0..8).map(|halvings| [0, 1].map(|i| line[i] - step[i] / f64::from(1 << halvings)));
     tries.find(|line| loss(points, *line) < before - 1e-13)
@@ -95,7 +106,10 @@ mod tests {
     fn scores(gap: f64, centre: f64, real_share: f64) -> Scored {
         let mut rng = ChaCha8Rng::seed_from_u64(5);
         let labels: Vec<bool> = (0..400_000).map(|_| rng.random_bool(real_share)).collect();
-        let mut normal = || (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt() * (std::f64::consts::TAU * rng.random::<f64>()).cos();
+        let mut normal = || {
+            (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt()
+                * (std::f64::consts::TAU * rng.random::<f64>()).cos()
+        };
         let log_odds = labels.iter().map(|real| centre + gap * (f64::from(*real) - 0.5) + normal()).collect();
         Scored { log_odds, labels }
     }

@@ -45,7 +45,10 @@ impl Job {
             loss: settings.loss.unwrap_or(default.loss),
         };
         let Recipe { lr, l2, .. } = recipe;
-        require!(lr.low >= 0.0 && lr.high > 0.0 && lr.high <= 1.0, "--lr takes rates above 0 and up to 1, such as 1e-4..3e-3, not {lr}");
+        require!(
+            lr.low >= 0.0 && lr.high > 0.0 && lr.high <= 1.0,
+            "--lr takes rates above 0 and up to 1, such as 1e-4..3e-3, not {lr}"
+        );
         require!((0.0..=1.0).contains(&l2), "--l2 takes 0 to 1, such as 1e-5, not {l2}");
         Ok(Self { architecture, recipe, budget, seed: settings.seed.unwrap_or(0) })
     }
@@ -74,13 +77,22 @@ impl Job {
 fn budget(settings: &TrainingSettings) -> Result<Budget> {
     let TrainingSettings { time, samples, epochs, until, test_samples, .. } = *settings;
     require!(time.is_none() || samples.is_none(), "give --time or --samples, not both");
-    require!(epochs.is_none() || samples.is_some(), "--epochs replays a fixed set: give its size with --samples");
+    require!(
+        epochs.is_none() || samples.is_some(),
+        "--epochs replays a fixed set: give its size with --samples"
+    );
     if let Some(until) = until {
-        require!(until > 0.5 && until <= 1.0, "--until takes a fraction above 0.5 and up to 1, such as 0.88, not {until}");
+        require!(
+            until > 0.5 && until <= 1.0,
+            "--until takes a fraction above 0.5 and up to 1, such as 0.88, not {until}"
+        );
     }
     let limit = if let Some(Count(samples)) = samples {
         let epochs = epochs.map_or(1, |count| count.0);
-        require!(samples >= 2 && samples.saturating_mul(epochs) <= Count::MAX, "training takes 2 to 2^40 samples in all");
+        require!(
+            samples >= 2 && samples.saturating_mul(epochs) <= Count::MAX,
+            "training takes 2 to 2^40 samples in all"
+        );
         Limit::Samples { samples, epochs }
     } else {
         let default = if until.is_some() { DEFAULT_SECONDS_UNTIL } else { DEFAULT_SECONDS };
@@ -101,7 +113,9 @@ fn batch(architecture: &Architecture, asked: Option<Count>) -> Result<u64> {
     require!(batch >= 2, "batch norm needs a batch of 2 or more");
     require!(
         batch <= MAX_BATCH_BYTES / bytes,
-        "a batch of {} is past the limit of 16 GiB: this network takes at most {}", grouped(batch), grouped(MAX_BATCH_BYTES / bytes)
+        "a batch of {} is past the limit of 16 GiB: this network takes at most {}",
+        grouped(batch),
+        grouped(MAX_BATCH_BYTES / bytes)
     );
     Ok(batch)
 }

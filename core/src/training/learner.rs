@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use burn::tensor::{Tensor, activation::{log_sigmoid, sigmoid}};
+use burn::tensor::{
+    Tensor,
+    activation::{log_sigmoid, sigmoid},
+};
 
 use super::{Loss, Recipe, adam::Adam};
 use crate::{
@@ -50,13 +53,20 @@ pub struct Learner {
 
 impl Learner {
     /// Starts from `weights`, which must fit the architecture's blueprint.
-    pub fn new(architecture: &Arc<Architecture>, weights: &Weights, recipe: &Recipe, device: &Device) -> Self {
+    pub fn new(
+        architecture: &Arc<Architecture>,
+        weights: &Weights,
+        recipe: &Recipe,
+        device: &Device,
+    ) -> Self {
         let mut decay = Weights::default();
         for (_, array) in architecture.blueprint().arrays() {
             let factor = if array.role == Role::Kernel { 2.0 * recipe.l2 as f32 } else { 0.0 };
             decay.push(array.role, vec![factor; array.size()]);
         }
-        let [trained, statistics, decay] = [weights.trained.clone(), weights.statistics.clone(), decay.trained].map(|values| upload(values, device.burn()));
+        let [trained, statistics, decay] =
+            [weights.trained.clone(), weights.statistics.clone(), decay.trained]
+                .map(|values| upload(values, device.burn()));
         Self {
             architecture: architecture.clone(),
             device: device.clone(),
@@ -72,8 +82,12 @@ impl Learner {
     /// Learns from one batch. It reads nothing back, so a GPU works on while the next is made.
     pub fn step(&mut self, batch: &Samples, rate: f64) {
         let mut parameters = self.parameters(&self.now);
-        parameters.trained = parameters.trained.into_iter().map(|layer| layer.autodiff().require_grad()).collect();
-        let mut pass = Pass { training: true, ..Pass::new(self.architecture.blueprint(), &parameters, self.device.body()) };
+        parameters.trained =
+            parameters.trained.into_iter().map(|layer| layer.autodiff().require_grad()).collect();
+        let mut pass = Pass {
+            training: true,
+            ..Pass::new(self.architecture.blueprint(), &parameters, self.device.body())
+        };
         let logits = self.architecture.forward(&batch.pairs, 0..batch.labels.len(), &mut pass);
 
         let signs = batch.labels.iter().map(|real| if *real { 1.0 } else { -1.0 });
@@ -85,7 +99,10 @@ impl Learner {
         let mut tape = loss.backward();
         self.losses.push(loss.inner());
 
-        let gradients = parameters.trained.iter().map(|layer| layer.grad_remove(&mut tape).expect("every layer reaches the loss"));
+        let gradients = parameters
+            .trained
+            .iter()
+            .map(|layer| layer.grad_remove(&mut tape).expect("every layer reaches the loss"));
         let Snapshot { trained, statistics } = self.now.clone();
         let gradient = Tensor::cat(gradients.collect(), 0) + trained.clone() * self.decay.clone();
         // The first steps count equally, so that a short run forgets the initial statistics.

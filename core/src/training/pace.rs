@@ -54,7 +54,14 @@ impl Pace {
     pub fn new(budget: Budget, steps: Option<u64>, cycles: u64) -> Self {
         let wanted: u64 = if budget.until.is_some() { 100 } else { 20 };
         let checkpoints = wanted.next_multiple_of(cycles.min(wanted));
-        Self { budget, steps, checkpoints, scoring_speed: f64::INFINITY, best_loss: f64::INFINITY, started: 0.0 }
+        Self {
+            budget,
+            steps,
+            checkpoints,
+            scoring_speed: f64::INFINITY,
+            best_loss: f64::INFINITY,
+            started: 0.0,
+        }
     }
 
     /// The share of training that is done after `step` steps, at the time `now`.
@@ -73,14 +80,17 @@ impl Pace {
     /// For the first validation, which sets the size of the later ones.
     pub fn first_validation(&self, now: f64) -> Allowance {
         match self.budget.total_samples() {
-            Some(total) => Allowance::exactly((total / 128).clamp(4 * MIN_SAMPLES, MAX_VALIDATION).min(total.max(MIN_SAMPLES))),
+            Some(total) => Allowance::exactly(
+                (total / 128).clamp(4 * MIN_SAMPLES, MAX_VALIDATION).min(total.max(MIN_SAMPLES)),
+            ),
             None => Allowance { samples: MAX_VALIDATION, deadline: now + self.seconds_for_validation() },
         }
     }
 
     pub fn calibration(&self, now: f64) -> Allowance {
         let affordable = self.budget.total_samples().map_or(u64::MAX, |total| (total / 2).max(MIN_SAMPLES));
-        let deadline = self.budget.seconds().map_or(f64::INFINITY, |seconds| now + CALIBRATION_SHARE * seconds);
+        let deadline =
+            self.budget.seconds().map_or(f64::INFINITY, |seconds| now + CALIBRATION_SHARE * seconds);
         Allowance { samples: self.calibration_samples().min(affordable), deadline }
     }
 

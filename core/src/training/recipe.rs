@@ -104,7 +104,11 @@ impl Recipe {
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { batch, lr, schedule, cycles, l2, loss } = self;
-        write!(f, "batch {batch}, rate {:.2e}..{:.2e} ({cycles} × {schedule}), L2 {l2:.2e}, loss {loss}", lr.low, lr.high)
+        write!(
+            f,
+            "batch {batch}, rate {:.2e}..{:.2e} ({cycles} × {schedule}), L2 {l2:.2e}, loss {loss}",
+            lr.low, lr.high
+        )
     }
 }
 
@@ -161,7 +165,9 @@ impl fmt::Display for Budget {
         match self.limit {
             Limit::Time { seconds } => write!(f, "{} s", (seconds * 100.0).round() / 100.0)?,
             Limit::Samples { samples, epochs: 1 } => write!(f, "{} samples", grouped(samples))?,
-            Limit::Samples { samples, epochs } => write!(f, "{epochs} epochs of {} samples", grouped(samples))?,
+            Limit::Samples { samples, epochs } => {
+                write!(f, "{epochs} epochs of {} samples", grouped(samples))?
+            }
         }
         self.until.map_or(Ok(()), |until| write!(f, ", or until {:.2}%", 100.0 * until))
     }
@@ -199,7 +205,14 @@ mod tests {
     #[test]
     fn each_schedule_repeats_its_shape() {
         let rates = |schedule| {
-            let recipe = Recipe { batch: 2, lr: Span { low: 1.0, high: 5.0 }, schedule, cycles: 2, l2: 0.0, loss: Loss::Bce };
+            let recipe = Recipe {
+                batch: 2,
+                lr: Span { low: 1.0, high: 5.0 },
+                schedule,
+                cycles: 2,
+                l2: 0.0,
+                loss: Loss::Bce,
+            };
             [0.0, 0.125, 0.25, 0.375, 0.5, 0.75].map(|fraction| recipe.rate(fraction))
         };
         assert_eq!(rates(Schedule::Triangle), [1.0, 3.0, 5.0, 3.0, 1.0, 5.0]);

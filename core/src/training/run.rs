@@ -126,14 +126,18 @@ impl Run {
         let (best, snapshot) = self.best.clone();
         let uncalibrated = self.learner.distinguisher_at(&snapshot, Calibration::NONE);
         let allowance = self.pace.calibration(host.seconds());
-        let (Fit { calibration, .. }, fresh) = self.validate(Phase::Calibrating, &uncalibrated, allowance, host).await?;
+        let (Fit { calibration, .. }, fresh) =
+            self.validate(Phase::Calibrating, &uncalibrated, allowance, host).await?;
 
         let distinguisher = self.learner.distinguisher_at(&snapshot, calibration);
         let (mut test, allowance) = (Tally::default(), self.pace.test(self.samples));
-        self.score(Phase::Testing, &distinguisher, allowance, host, |scored| test.add(&scored.log_odds, &scored.labels)).await?;
+        self.score(Phase::Testing, &distinguisher, allowance, host, |scored| {
+            test.add(&scored.log_odds, &scored.labels)
+        })
+        .await?;
 
         let architecture = self.job.architecture();
-        let was_trained = self.samples > 0;
+        let was_trained = !self.history.is_empty();
         let training = Training {
             seed: self.job.seed(),
             budget: was_trained.then_some(*self.job.budget()),
@@ -142,7 +146,11 @@ impl Run {
             samples_per_second: self.samples_per_second(),
             seconds: host.seconds(),
             history: self.history,
-            validation: was_trained.then_some(Validation { checkpoint: best, accuracy: fresh.accuracy(), samples: fresh.samples() }),
+            validation: was_trained.then_some(Validation {
+                checkpoint: best,
+                accuracy: fresh.accuracy(),
+                samples: fresh.samples(),
+            }),
             lineage: self.lineage,
             ..Training::on(&self.device)
         };
@@ -154,13 +162,15 @@ impl Run {
     async fn checkpoint(&mut self, losses: &[f32], host: &mut impl Host) -> Result<()> {
         let began = host.seconds();
         let allowance = self.validation_samples.map_or(self.pace.first_validation(began), Allowance::exactly);
-        let (Fit { loss, .. }, tally) = self.validate(Phase::Validating, &self.learner.distinguisher(), allowance, host).await?;
+        let (Fit { loss, .. }, tally) =
+            self.validate(Phase::Validating, &self.learner.distinguisher(), allowance, host).await?;
         self.validation_samples = Some(tally.samples());
         self.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
 
         // Random first weights are no candidate, however lucky.
         let is_candidate = self.samples > 0 || self.lineage != Lineage::default();
-        let reached = is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
+        let reached =
+            is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
         if reached || is_candidate && loss < self.pace.best_loss {
             (self.best, self.pace.best_loss) = ((self.history.len(), self.learner.snapshot()), loss);
         }
@@ -168,7 +178,8 @@ impl Run {
         self.history.push(Checkpoint {
             samples: self.samples,
             seconds: host.seconds(),
-            training_loss: (!losses.is_empty()).then(|| losses.iter().map(|loss| f64::from(*loss)).sum::<f64>() / losses.len() as f64),
+            training_loss: (!losses.is_empty())
+                .then(|| losses.iter().map(|loss| f64::from(*loss)).sum::<f64>() / losses.len() as f64),
             validation_loss: loss,
             validation_accuracy: tally.accuracy(),
         });
@@ -176,7 +187,13 @@ impl Run {
     }
 
     /// Fits a calibration to validation samples, and counts the answers that it gives on them.
-    async fn validate(&mut self, phase: Phase, raw: &Distinguisher, allowance: Allowance, host: &mut impl Host) -> Result<(Fit, Tally)> {
+    async fn validate(
+        &mut self,
+        phase: Phase,
+        raw: &Distinguisher,
+        allowance: Allowance,
+        host: &mut impl Host,
+    ) -> Result<(Fit, Tally)> {
         let mut all = Scored::default();
         self.score(phase, raw, allowance, host, |scored| all.keep(scored, usize::MAX)).await?;
         let fit = calibration::fit(&all);
@@ -187,7 +204,14 @@ impl Run {
     }
 
     /// Scores the samples that belong to `phase`, and hands each step's to `take`.
-    async fn score(&mut self, phase: Phase, distinguisher: &Distinguisher, allowance: Allowance, host: &mut impl Host, mut take: impl FnMut(&Scored)) -> Result<()> {
+    async fn score(
+        &mut self,
+        phase: Phase,
+        distinguisher: &Distinguisher,
+        allowance: Allowance,
+        host: &mut impl Host,
+        mut take: impl FnMut(&Scored),
+    ) -> Result<()> {
         let (stream, first) = match phase {
             Phase::Testing => (Stream::Test, 0),
             Phase::Calibrating => (Stream::Validation, self.validation_samples.unwrap_or(0)),

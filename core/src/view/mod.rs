@@ -9,7 +9,8 @@ mod plain;
 use crate::{Error, Result, error::require, target::Spec};
 
 /// Every view.
-pub static VIEWS: &[View] = &[plain::PAIR, plain::DIFF, plain::TRIPLET, feistel::THREE, feistel::SEVEN, feistel::EIGHT];
+pub static VIEWS: &[View] =
+    &[plain::PAIR, plain::DIFF, plain::TRIPLET, feistel::THREE, feistel::SEVEN, feistel::EIGHT];
 
 /// A function from a pair of outputs to words.
 #[derive(Debug)]
@@ -34,7 +35,12 @@ pub fn find(name: Option<&str>, target: &Spec) -> Result<&'static View> {
     let view = VIEWS.iter().find(|view| view.name == name);
     let view = view.ok_or_else(|| Error::unknown("view", name, VIEWS.iter().map(|view| view.name)))?;
     let usable: Vec<_> = applicable(target).map(|view| view.name).collect();
-    require!(usable.contains(&name), "the view {name} does not apply to {}: choose from {}", target.name, usable.join(", "));
+    require!(
+        usable.contains(&name),
+        "the view {name} does not apply to {}: choose from {}",
+        target.name,
+        usable.join(", ")
+    );
     Ok(view)
 }
 

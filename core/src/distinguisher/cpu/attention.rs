@@ -23,7 +23,13 @@ use crate::{
 const PADDING: usize = SPATIAL_KERNEL / 2;
 
 /// Closes a residual block with input `x` and features `f`.
-pub fn attention(shape: AttentionShape, x: Tensor<3>, f: Tensor<3>, weights: Tensor<1>, jobs: usize) -> Tensor<3> {
+pub fn attention(
+    shape: AttentionShape,
+    x: Tensor<3>,
+    f: Tensor<3>,
+    weights: Tensor<1>,
+    jobs: usize,
+) -> Tensor<3> {
     let samples = f.dims()[0];
     let kernel = Fused { shape, samples, shard: samples.div_ceil(jobs) };
     extension::run(kernel, weights, Some(f), Some(x), None).0
@@ -68,24 +74,31 @@ impl Kernel for Fused {
         Outputs { output: self.tensor(y), batch_statistics: None, saved: Vec::new() }
     }
 
-    fn backward(&self, operands: &Operands, _: &[FlexTensor], gradient: FlexTensor, so_far: Option<FlexTensor>) -> Gradients {
+    fn backward(
+        &self,
+        operands: &Operands,
+        _: &[FlexTensor],
+        gradient: FlexTensor,
+        so_far: Option<FlexTensor>,
+    ) -> Gradients {
         assert!(so_far.is_none(), "only attention reads a block's features");
         let (f, dy, weights) = (present(&operands.input), values(&gradient), values(&operands.weights));
         let gate = Gate::new(self.shape, weights);
         let (len, shard) = (self.sample_len(), self.shard * self.sample_len());
         let mut df = Buffer::new(f.len());
-        let sums = parallel::map(izip!(df.chunks_mut(shard), f.chunks(shard), dy.chunks(shard)), |(df, f, dy)| {
-            let (mut maps, mut d_maps) = (Maps::new(self.shape), Maps::new(self.shape));
-            let mut sums = Gate::new(self.shape, &vec![0.0; weights.len()]);
-            for (df, f, dy) in izip!(df.chunks_mut(len), f.chunks(len), dy.chunks(len)) {
-                vectorised!({
-                    maps.compute(&gate, f);
-                    maps.back_through_spatial(&gate, f, dy, &mut d_maps, &mut sums, df);
-                    maps.back_through_channel(&gate, f, &mut d_maps, &mut sums, df);
-                });
-            }
-            sums.flatten(weights.len())
-        });
+        let sums =
+            parallel::map(izip!(df.chunks_mut(shard), f.chunks(shard), dy.chunks(shard)), |(df, f, dy)| {
+                let (mut maps, mut d_maps) = (Maps::new(self.shape), Maps::new(self.shape));
+                let mut sums = Gate::new(self.shape, &vec![0.0; weights.len()]);
+                for (df, f, dy) in izip!(df.chunks_mut(len), f.chunks(len), dy.chunks(len)) {
+                    vectorised!({
+                        maps.compute(&gate, f);
+                        maps.back_through_spatial(&gate, f, dy, &mut d_maps, &mut sums, df);
+                        maps.back_through_channel(&gate, f, &mut d_maps, &mut sums, df);
+                    });
+                }
+                sums.flatten(weights.len())
+            });
         Gradients { weights: vector(total(sums)), input: Some(self.tensor(df)) }
     }
 }
@@ -111,7 +124,17 @@ impl Maps {
         let [mean, max, channel, row] = [(); 4].map(|()| Buffer::new(shape.channels));
         let [mean_hidden, max_hidden] = [(); 2].map(|()| vec![0.0; shape.hidden]);
         let pooled = [(); 2].map(|()| vec![0.0; shape.positions + 2 * PADDING]);
-        Self { shape, mean, max, mean_hidden, max_hidden, channel, pooled, spatial: vec![1.0; shape.positions], row }
+        Self {
+            shape,
+            mean,
+            max,
+            mean_hidden,
+            max_hidden,
+            channel,
+            pooled,
+            spatial: vec![1.0; shape.positions],
+            row,
+        }
     }
 
     #[inline(always)]
@@ -143,7 +166,8 @@ impl Maps {
         }
 
         let [means, maxima] = &mut self.pooled;
-        for (row, mean, max) in izip!(f.chunks_exact(channels), &mut means[PADDING..], &mut maxima[PADDING..]) {
+        for (row, mean, max) in izip!(f.chunks_exact(channels), &mut means[PADDING..], &mut maxima[PADDING..])
+        {
             *mean = dot(row, channel) / channels as f32;
             *max = largest_product(row, channel);
         }
@@ -157,7 +181,12 @@ impl Maps {
     #[inline(always)]
     fn apply(&self, f: &[f32], x: &[f32], y: &mut [f32]) {
         let (channels, keep, channel) = (self.shape.channels, self.keep(), &*self.channel);
-        for (y, f, x, spatial) in izip!(y.chunks_exact_mut(channels), f.chunks_exact(channels), x.chunks_exact(channels), &self.spatial) {
+        for (y, f, x, spatial) in izip!(
+            y.chunks_exact_mut(channels),
+            f.chunks_exact(channels),
+            x.chunks_exact(channels),
+            &self.spatial
+        ) {
             for (y, f, x, channel) in izip!(y, f, x, channel) {
                 *y = x + f * (keep + channel * spatial);
             }
@@ -166,12 +195,22 @@ impl Maps {
 
     /// Writes `df` as if the channel map were constant, and that map's gradient to `d.channel`.
     #[inline(always)]
-    fn back_through_spatial(&self, gate: &Gate, f: &[f32], dy: &[f32], d: &mut Self, sums: &mut Gate, df: &mut [f32]) {
+    fn back_through_spatial(
+        &self,
+        gate: &Gate,
+        f: &[f32],
+        dy: &[f32],
+        d: &mut Self,
+        sums: &mut Gate,
+        df: &mut [f32],
+    ) {
         let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
         let (keep, channel) = (self.keep(), &*self.channel);
         if is_cbam {
             let weighted = &mut *d.row;
-            for (d_logit, spatial, f, dy) in izip!(&mut d.spatial, &self.spatial, f.chunks_exact(channels), dy.chunks_exact(channels)) {
+            for (d_logit, spatial, f, dy) in
+                izip!(&mut d.spatial, &self.spatial, f.chunks_exact(channels), dy.chunks_exact(channels))
+            {
                 izip!(&mut *weighted, f, channel).for_each(|(weighted, f, channel)| *weighted = f * channel);
                 *d_logit = dot(weighted, dy) * spatial * (1.0 - spatial);
             }
@@ -186,7 +225,10 @@ impl Maps {
 
         let d_channel = &mut *d.channel;
         d_channel.fill(0.0);
-        for (position, (df, f, dy)) in izip!(df.chunks_exact_mut(channels), f.chunks_exact(channels), dy.chunks_exact(channels)).enumerate() {
+        for (position, (df, f, dy)) in
+            izip!(df.chunks_exact_mut(channels), f.chunks_exact(channels), dy.chunks_exact(channels))
+                .enumerate()
+        {
             let (spatial, max) = (self.spatial[position], self.pooled[1][PADDING + position]);
             let d_mean = d.pooled[0][PADDING + position] / channels as f32;
             let d_max = d.pooled[1][PADDING + position];
@@ -203,7 +245,8 @@ impl Maps {
     fn back_through_channel(&self, gate: &Gate, f: &[f32], d: &mut Self, sums: &mut Gate, df: &mut [f32]) {
         let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
         let (d_logits, d_mean, d_max, ties) = (&mut *d.channel, &mut *d.mean, &mut *d.max, &mut *d.row);
-        izip!(&mut *d_logits, &*self.channel).for_each(|(d_logit, channel)| *d_logit *= channel * (1.0 - channel));
+        izip!(&mut *d_logits, &*self.channel)
+            .for_each(|(d_logit, channel)| *d_logit *= channel * (1.0 - channel));
         gate.backward(&self.mean, &self.mean_hidden, d_logits, sums, d_mean);
         let (share, max) = (1.0 / positions as f32, &*self.max);
         if !is_cbam {

@@ -31,16 +31,29 @@ const TILE_VALUES: usize = 1 << 14;
 const MIN_TILE_ROWS: usize = 96;
 
 /// The block's output, and the batch's mean and variance unless the `running` ones are given.
-pub fn block(shape: &BlockShape, x: Signal, skip: Option<Tensor<3>>, weights: Tensor<1>, running: Option<Tensor<1>>, jobs: usize) -> (Tensor<3>, Option<Tensor<1>>) {
+pub fn block(
+    shape: &BlockShape,
+    x: Signal,
+    skip: Option<Tensor<3>>,
+    weights: Tensor<1>,
+    running: Option<Tensor<1>>,
+    jobs: usize,
+) -> (Tensor<3>, Option<Tensor<1>>) {
     let (samples, bits, input) = match x {
         Signal::Bits(bits) => (bits.shape[0], Some(bits), None),
         Signal::Features(features) => (features.dims()[0], None, Some(features)),
     };
     let batch = Batch::new(shape.clone(), bits, samples, jobs);
     match shape.order {
-        Order::NormThen(Activation::Relu) => extension::run(Fused::<Relu>(batch, PhantomData), weights, input, skip, running),
-        Order::NormThen(Activation::Swish) => extension::run(Fused::<Swish>(batch, PhantomData), weights, input, skip, running),
-        Order::ReluThenNorm { .. } => extension::run(Fused::<Identity>(batch, PhantomData), weights, input, skip, running),
+        Order::NormThen(Activation::Relu) => {
+            extension::run(Fused::<Relu>(batch, PhantomData), weights, input, skip, running)
+        }
+        Order::NormThen(Activation::Swish) => {
+            extension::run(Fused::<Swish>(batch, PhantomData), weights, input, skip, running)
+        }
+        Order::ReluThenNorm { .. } => {
+            extension::run(Fused::<Identity>(batch, PhantomData), weights, input, skip, running)
+        }
     }
 }
 
@@ -149,12 +162,23 @@ impl Batch {
     }
 
     /// Takes `dz` back through the ReLU and the sum that precede batch norm.
-    fn back_through_relu(&self, x: &[f32], z: &[f32], dz: &mut [f32], d_bias: &mut [f32], input: &mut Option<InputGradient>) {
+    fn back_through_relu(
+        &self,
+        x: &[f32],
+        z: &[f32],
+        dz: &mut [f32],
+        d_bias: &mut [f32],
+        input: &mut Option<InputGradient>,
+    ) {
         let Order::ReluThenNorm { add_input } = self.shape.order else { return };
         vectorised!({
             if add_input {
                 if let Some(InputGradient { dx, add, .. }) = input {
-                    if *add { add_scaled(dx, 1.0, dz) } else { dx.copy_from_slice(dz) }
+                    if *add {
+                        add_scaled(dx, 1.0, dz)
+                    } else {
+                        dx.copy_from_slice(dz)
+                    }
                     *add = true;
                 }
                 izip!(&mut *dz, z, x).for_each(|(dz, z, x)| *dz *= Relu::slope(z - x));
@@ -209,8 +233,10 @@ impl<C: Curve> Fused<C> {
 
         let rows = (batch.samples * batch.shape.output[0]) as f64;
         let (sum, squares) = sums.split_at(batch.filters());
-        let variances = sum.iter().zip(squares).map(|(sum, squares)| (squares / rows - (sum / rows).powi(2)).abs());
-        let statistics: Vec<f32> = sum.iter().map(|sum| sum / rows).chain(variances).map(|value| value as f32).collect();
+        let variances =
+            sum.iter().zip(squares).map(|(sum, squares)| (squares / rows - (sum / rows).powi(2)).abs());
+        let statistics: Vec<f32> =
+            sum.iter().map(|sum| sum / rows).chain(variances).map(|value| value as f32).collect();
 
         let norm = batch.norm(&weights, &statistics);
         parallel::map(batch.shards().zip(y.chunks_mut(batch.shard * len)), |(tiles, y)| {
@@ -222,7 +248,14 @@ impl<C: Curve> Fused<C> {
     }
 
     /// The gradients of gamma and then beta, and the gradient at `z` through the batch's statistics.
-    fn norm_gradients(&self, weights: &Weights, norm: &Affine, statistics: &[f32], z: &[f32], dy: &[f32]) -> (Vec<f32>, Affine) {
+    fn norm_gradients(
+        &self,
+        weights: &Weights,
+        norm: &Affine,
+        statistics: &[f32],
+        z: &[f32],
+        dy: &[f32],
+    ) -> (Vec<f32>, Affine) {
         let (batch, filters) = (&self.0, self.0.filters());
         let sums = total(parallel::map(batch.shards(), |tiles| {
             let mut sums = Sums::new(filters);
@@ -236,7 +269,8 @@ impl<C: Curve> Fused<C> {
         let mean = |filter: usize| f64::from(statistics[filter]);
         let deviation = |filter: usize| f64::from(statistics[filters + filter] + EPSILON).sqrt();
         let d_beta = |filter: usize| sums[filter];
-        let d_gamma = |filter: usize| (sums[filters + filter] - mean(filter) * sums[filter]) / deviation(filter);
+        let d_gamma =
+            |filter: usize| (sums[filters + filter] - mean(filter) * sums[filter]) / deviation(filter);
         let through_statistics = Affine::new(filters, |filter| {
             let share = -f64::from(weights.gamma[filter]) / deviation(filter) / rows;
             let slope = share * d_gamma(filter) / deviation(filter);
@@ -264,7 +298,13 @@ impl<C: Curve> Kernel for Fused<C> {
         Outputs { output: y.into_tensor(shape), batch_statistics: Some(vector(statistics)), saved }
     }
 
-    fn backward(&self, operands: &Operands, saved: &[FlexTensor], gradient: FlexTensor, so_far: Option<FlexTensor>) -> Gradients {
+    fn backward(
+        &self,
+        operands: &Operands,
+        saved: &[FlexTensor],
+        gradient: FlexTensor,
+        so_far: Option<FlexTensor>,
+    ) -> Gradients {
         let batch = &self.0;
         let (z, statistics, dy) = (values(&saved[0]), values(&saved[1]), values(&gradient));
         let weights = batch.weights(operands);
@@ -272,10 +312,12 @@ impl<C: Curve> Kernel for Fused<C> {
         let (d_norm, through_statistics) = self.norm_gradients(&weights, &norm, statistics, z, dy);
 
         let add = so_far.is_some();
-        let fresh = |input: &FlexTensor| Buffer::new(values(input).len()).into_tensor(input.layout().shape().dims());
+        let fresh =
+            |input: &FlexTensor| Buffer::new(values(input).len()).into_tensor(input.layout().shape().dims());
         let mut dx = so_far.or_else(|| operands.input.as_ref().map(fresh));
         let transposed_kernel = dx.as_ref().map(|_| transpose_taps(&batch.shape, weights.kernel));
-        let mut dx_shards = dx.iter_mut().flat_map(|dx| dx.storage_mut::<f32>().chunks_mut(batch.shard * batch.input_len));
+        let mut dx_shards =
+            dx.iter_mut().flat_map(|dx| dx.storage_mut::<f32>().chunks_mut(batch.shard * batch.input_len));
 
         let shards = batch.shards().map(|tiles| (tiles, dx_shards.next().unwrap_or_default()));
         let mut d_weights = total(parallel::map(shards, |(tiles, dx)| {
@@ -292,7 +334,8 @@ impl<C: Curve> Kernel for Fused<C> {
 
                 let x = batch.input(operands, &tile, &mut scratch);
                 let input = transposed_kernel.as_deref().zip(dx_tiles.next());
-                let mut input = input.map(|(transposed_kernel, dx)| InputGradient { transposed_kernel, dx, add });
+                let mut input =
+                    input.map(|(transposed_kernel, dx)| InputGradient { transposed_kernel, dx, add });
                 batch.back_through_relu(x, z, dz, d_bias, &mut input);
                 convolution.backward(x, dz, d_kernel, input);
             }

@@ -40,7 +40,9 @@ impl Affine {
     pub fn sum_gradient<C: Curve>(&self, z: &[f32], dy: &[f32], sums: &mut Sums) {
         let strip = self.scale.len();
         for (z, dy) in z.chunks(strip).zip(dy.chunks(strip)) {
-            for (z, dy, scale, shift, plain, times_z) in izip!(z, dy, &self.scale, &self.shift, &mut sums.plain, &mut sums.times_z) {
+            for (z, dy, scale, shift, plain, times_z) in
+                izip!(z, dy, &self.scale, &self.shift, &mut sums.plain, &mut sums.times_z)
+            {
                 let g = dy * C::slope(z * scale + shift);
                 *plain += g;
                 *times_z += g * z;
@@ -55,7 +57,9 @@ impl Affine {
         let strip = self.scale.len();
         let Self { scale: slopes, shift: constants } = through_statistics;
         for (dz, z, dy) in izip!(dz.chunks_mut(strip), z.chunks(strip), dy.chunks(strip)) {
-            for (dz, z, dy, scale, shift, slope, constant) in izip!(dz, z, dy, &self.scale, &self.shift, slopes, constants) {
+            for (dz, z, dy, scale, shift, slope, constant) in
+                izip!(dz, z, dy, &self.scale, &self.shift, slopes, constants)
+            {
                 *dz = dy * C::slope(z * scale + shift) * scale + (z * slope + constant);
             }
         }

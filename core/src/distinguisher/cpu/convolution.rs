@@ -23,14 +23,22 @@ impl<'a> Convolution<'a> {
     /// Writes the convolution of `x` to `z`. `kernel` is (taps, channels, filters).
     pub fn forward(&mut self, x: &[f32], kernel: &[f32], z: &mut [f32]) {
         let ([length, channels], [positions, filters]) = (self.shape.input, self.shape.output);
-        for (index, (tap, kernel)) in self.shape.taps.iter().zip(kernel.chunks(channels * filters)).enumerate() {
+        for (index, (tap, kernel)) in
+            self.shape.taps.iter().zip(kernel.chunks(channels * filters)).enumerate()
+        {
             let rows = shift(x, channels, [length, positions], *tap, &mut self.shifted);
             rows.multiply(Matrix::new(kernel, filters), z, index > 0);
         }
     }
 
     /// Adds the tile's part to the kernel's gradient, and passes `dz` back to the input.
-    pub fn backward(&mut self, x: &[f32], dz: &[f32], d_kernel: &mut [f32], mut input: Option<InputGradient>) {
+    pub fn backward(
+        &mut self,
+        x: &[f32],
+        dz: &[f32],
+        d_kernel: &mut [f32],
+        mut input: Option<InputGradient>,
+    ) {
         let ([length, channels], [positions, filters]) = (self.shape.input, self.shape.output);
         let size = channels * filters;
         for (index, (tap, d_kernel)) in self.shape.taps.iter().zip(d_kernel.chunks_mut(size)).enumerate() {
@@ -65,7 +73,13 @@ pub fn transpose_taps(shape: &BlockShape, kernel: &[f32]) -> Buffer {
 }
 
 /// Takes samples of `from` rows to `to` rows: row `r` is the source's row `r + by`, or zero.
-fn shift<'a>(source: &'a [f32], width: usize, [from, to]: [usize; 2], by: isize, scratch: &'a mut [f32]) -> Matrix<'a> {
+fn shift<'a>(
+    source: &'a [f32],
+    width: usize,
+    [from, to]: [usize; 2],
+    by: isize,
+    scratch: &'a mut [f32],
+) -> Matrix<'a> {
     if by == 0 && from == to {
         return Matrix::new(source, width);
     }

@@ -22,7 +22,13 @@ pub trait Kernel: Debug + Send + Sync {
     fn forward(&self, operands: &Operands) -> Outputs;
 
     /// `input_gradient` is what other users of the input have found so far. The kernel adds to it.
-    fn backward(&self, operands: &Operands, saved: &[FlexTensor], gradient: FlexTensor, input_gradient: Option<FlexTensor>) -> Gradients;
+    fn backward(
+        &self,
+        operands: &Operands,
+        saved: &[FlexTensor],
+        gradient: FlexTensor,
+        input_gradient: Option<FlexTensor>,
+    ) -> Gradients;
 }
 
 #[derive(Debug, Clone)]
@@ -49,7 +55,13 @@ pub struct Gradients {
 }
 
 /// Runs `kernel` on tensors of the CPU device. Returns its output and its batch statistics.
-pub fn run(kernel: impl Kernel + 'static, weights: Tensor<1>, input: Option<Tensor<3>>, skip: Option<Tensor<3>>, running: Option<Tensor<1>>) -> (Tensor<3>, Option<Tensor<1>>) {
+pub fn run(
+    kernel: impl Kernel + 'static,
+    weights: Tensor<1>,
+    input: Option<Tensor<3>>,
+    skip: Option<Tensor<3>>,
+    running: Option<Tensor<1>>,
+) -> (Tensor<3>, Option<Tensor<1>>) {
     let (output, batch_statistics) = Dispatch::fused(
         Arc::new(kernel),
         weights.into_dispatch(),
@@ -103,7 +115,13 @@ impl Operands {
 }
 
 impl FusedOps for Flex {
-    fn fused(kernel: Arc<dyn Kernel>, weights: FlexTensor, input: Operand<Self>, skip: Operand<Self>, running: Operand<Self>) -> (FlexTensor, Option<FlexTensor>) {
+    fn fused(
+        kernel: Arc<dyn Kernel>,
+        weights: FlexTensor,
+        input: Operand<Self>,
+        skip: Operand<Self>,
+        running: Operand<Self>,
+    ) -> (FlexTensor, Option<FlexTensor>) {
         let outputs = kernel.forward(&Operands::new(&weights, [input, skip, running].map(Operand::tensor)));
         (outputs.output, outputs.batch_statistics)
     }
@@ -112,14 +130,24 @@ impl FusedOps for Flex {
 type Tracked = FloatTensor<Autodiff<Flex>>;
 
 impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
-    fn fused(kernel: Arc<dyn Kernel>, weights: Tracked, input: Operand<Self>, skip: Operand<Self>, running: Operand<Self>) -> (Tracked, Option<Tracked>) {
+    fn fused(
+        kernel: Arc<dyn Kernel>,
+        weights: Tracked,
+        input: Operand<Self>,
+        skip: Operand<Self>,
+        running: Operand<Self>,
+    ) -> (Tracked, Option<Tracked>) {
         let others = [input, skip, running].map(Operand::tensor);
-        let operands = Operands::new(weights.primitive(), others.clone().map(|tensor| tensor.map(Tracked::into_primitive)));
+        let operands = Operands::new(
+            weights.primitive(),
+            others.clone().map(|tensor| tensor.map(Tracked::into_primitive)),
+        );
         let Outputs { output, batch_statistics, saved } = kernel.forward(&operands);
 
         // The number of parents is fixed, so the weights stand in for an absent operand.
         let [input, skip, _] = others;
-        let parents = [Some(&weights), input.as_ref(), skip.as_ref()].map(|tensor| tensor.unwrap_or(&weights).node());
+        let parents =
+            [Some(&weights), input.as_ref(), skip.as_ref()].map(|tensor| tensor.unwrap_or(&weights).node());
         let output = match FusedBackward.prepare::<C>(parents).compute_bound().stateful() {
             OpsKind::Tracked(step) => {
                 let (has_skip, operands) = (skip.is_some(), Operands { skip: None, ..operands });

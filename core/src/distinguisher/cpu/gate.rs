@@ -53,7 +53,14 @@ impl Gate {
 
     /// Adds to the weights' gradients in `sums`, and writes the gradient of `pooled`.
     #[inline(always)]
-    pub fn backward(&self, pooled: &[f32], hidden: &[f32], d_logits: &[f32], sums: &mut Self, d_pooled: &mut [f32]) {
+    pub fn backward(
+        &self,
+        pooled: &[f32],
+        hidden: &[f32],
+        d_logits: &[f32],
+        sums: &mut Self,
+        d_pooled: &mut [f32],
+    ) {
         add_scaled(&mut sums.expand_bias, 1.0, d_logits);
         d_pooled.fill(0.0);
         for (unit, value) in hidden.iter().enumerate() {

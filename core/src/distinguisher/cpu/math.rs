@@ -8,7 +8,8 @@ pub fn sigmoid(x: f32) -> f32 {
     /// Adding this leaves a small float's nearest integer in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
     /// The Taylor series of 2^f, highest power first.
-    const SERIES: [f32; 6] = [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, std::f32::consts::LN_2];
+    const SERIES: [f32; 6] =
+        [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, std::f32::consts::LN_2];
 
     // e^-x = 2^t = 2^whole · 2^f. The clamp keeps later products clear of slow subnormals.
     let t = (x * -std::f32::consts::LOG2_E).clamp(-60.0, 60.0);

@@ -31,11 +31,25 @@ impl<'a> Matrix<'a> {
         // same of `product`, and the exclusive borrow keeps `product` apart from the factors.
         unsafe {
             gemm::gemm(
-                rows, columns, depth,
-                product.as_mut_ptr(), 1, columns as isize, add,
-                self.values.as_ptr(), self.strides[1], self.strides[0],
-                right.values.as_ptr(), right.strides[1], right.strides[0],
-                1.0, 1.0, false, false, false, gemm::Parallelism::None,
+                rows,
+                columns,
+                depth,
+                product.as_mut_ptr(),
+                1,
+                columns as isize,
+                add,
+                self.values.as_ptr(),
+                self.strides[1],
+                self.strides[0],
+                right.values.as_ptr(),
+                right.strides[1],
+                right.strides[0],
+                1.0,
+                1.0,
+                false,
+                false,
+                false,
+                gemm::Parallelism::None,
             );
         }
     }

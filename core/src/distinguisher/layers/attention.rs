@@ -1,6 +1,9 @@
 //! The two attention modules, each with the sum that closes its residual block.
 
-use burn::tensor::{Tensor, activation::{relu, sigmoid}};
+use burn::tensor::{
+    Tensor,
+    activation::{relu, sigmoid},
+};
 
 use super::{centred_taps, convolve, dense};
 use crate::distinguisher::{
@@ -32,7 +35,12 @@ pub struct AttentionModule {
 
 impl AttentionModule {
     /// Adds a module of this `kind` to `blueprint`, for features of (positions, channels).
-    pub fn init(kind: Attention, name: String, features: [usize; 2], blueprint: &mut Blueprint) -> Option<Self> {
+    pub fn init(
+        kind: Attention,
+        name: String,
+        features: [usize; 2],
+        blueprint: &mut Blueprint,
+    ) -> Option<Self> {
         let [positions, channels] = features;
         let (is_cbam, reduction) = match kind {
             Attention::None => return None,

@@ -1,6 +1,9 @@
 //! The networks' one building block: a convolution or dense layer, batch norm, and an activation.
 
-use burn::tensor::{Tensor, activation::{relu, silu}};
+use burn::tensor::{
+    Tensor,
+    activation::{relu, silu},
+};
 
 use super::{Signal, centred_taps, convolve};
 use crate::distinguisher::{
@@ -81,10 +84,20 @@ impl BlockConfig {
             Window::Position | Window::Whole => (vec![0], length),
         };
         let is_dense = matches!(window, Window::Position | Window::Whole);
-        let kernel = Array::new("kernel", &[taps.len(), channels, filters][usize::from(is_dense)..], Role::Kernel);
+        let kernel =
+            Array::new("kernel", &[taps.len(), channels, filters][usize::from(is_dense)..], Role::Kernel);
         let flops = 2 * positions as u64 * kernel.size() as u64;
-        let vectors = [("bias", Role::Bias), ("gamma", Role::Scale), ("beta", Role::Bias), ("mean", Role::Mean), ("variance", Role::Variance)];
-        let arrays = [kernel].into_iter().chain(vectors.map(|(name, role)| Array::new(name, &[filters], role))).collect();
+        let vectors = [
+            ("bias", Role::Bias),
+            ("gamma", Role::Scale),
+            ("beta", Role::Bias),
+            ("mean", Role::Mean),
+            ("variance", Role::Variance),
+        ];
+        let arrays = [kernel]
+            .into_iter()
+            .chain(vectors.map(|(name, role)| Array::new(name, &[filters], role)))
+            .collect();
         let output = [positions, filters];
         let layer = blueprint.add(Layer { name: name.into(), output, arrays, flops });
         Block { layer, shape: BlockShape { input: [length, channels], output, taps, order } }
@@ -115,8 +128,15 @@ impl Block {
     }
 
     /// The output, and the batch's mean and variance unless the `running` ones are given.
-    fn default_body(&self, x: Signal, skip: Option<Tensor<3>>, running: Option<Tensor<1>>, pass: &Pass) -> (Tensor<3>, Option<Tensor<1>>) {
-        let BlockShape { input: [length, channels], output: [positions, filters], ref taps, order } = self.shape;
+    fn default_body(
+        &self,
+        x: Signal,
+        skip: Option<Tensor<3>>,
+        running: Option<Tensor<1>>,
+        pass: &Pass,
+    ) -> (Tensor<3>, Option<Tensor<1>>) {
+        let BlockShape { input: [length, channels], output: [positions, filters], ref taps, order } =
+            self.shape;
         let [kernel, bias, gamma, beta] = pass.arrays(self.layer);
         let x = match x {
             Signal::Bits(bits) => bits.expand_on(&kernel.device()),

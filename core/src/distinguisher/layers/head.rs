@@ -16,15 +16,24 @@ pub struct Head {
 
 impl Head {
     /// Adds dense blocks of these `widths` to `blueprint`, for features of (positions, channels).
-    pub fn init(widths: &[usize], activation: Activation, mut features: [usize; 2], blueprint: &mut Blueprint) -> Self {
+    pub fn init(
+        widths: &[usize],
+        activation: Activation,
+        mut features: [usize; 2],
+        blueprint: &mut Blueprint,
+    ) -> Self {
         let mut hidden = Vec::new();
         for (level, &filters) in (1..).zip(widths) {
             let config = BlockConfig { window: Window::Whole, filters, order: Order::NormThen(activation) };
             hidden.push(config.init(format!("head.dense{level}"), features, blueprint));
             features = [1, filters];
         }
-        let arrays = vec![Array::new("kernel", &[features[1], 1], Role::FreeKernel), Array::new("bias", &[1], Role::Bias)];
-        let logit = Layer { name: "head.logit".into(), output: [1, 1], arrays, flops: 2 * features[1] as u64 };
+        let arrays = vec![
+            Array::new("kernel", &[features[1], 1], Role::FreeKernel),
+            Array::new("bias", &[1], Role::Bias),
+        ];
+        let logit =
+            Layer { name: "head.logit".into(), output: [1, 1], arrays, flops: 2 * features[1] as u64 };
         Self { hidden, logit: blueprint.add(logit) }
     }
 

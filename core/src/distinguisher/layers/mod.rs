@@ -41,7 +41,8 @@ fn convolve(x: Tensor<3>, taps: &[isize], positions: usize, kernel: Tensor<2>) -
         let before = taps[0].unsigned_abs();
         let after = (positions + taps[taps.len() - 1].unsigned_abs()).saturating_sub(length);
         let padded = x.pad([(0, 0), (before, after), (0, 0)], PadMode::Constant(0.0));
-        let shifted = taps.iter().map(|tap| padded.clone().narrow(1, before.strict_add_signed(*tap), positions));
+        let shifted =
+            taps.iter().map(|tap| padded.clone().narrow(1, before.strict_add_signed(*tap), positions));
         Tensor::cat(shifted.collect(), 2)
     };
     let filters = kernel.dims()[1];

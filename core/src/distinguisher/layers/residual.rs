@@ -14,13 +14,23 @@ pub struct Residual {
 
 impl Residual {
     /// Adds `config.depth` of them to `blueprint`, for features of (positions, filters).
-    pub fn tower(config: &NetworkConfig, activation: Activation, features: [usize; 2], blueprint: &mut Blueprint) -> Vec<Self> {
+    pub fn tower(
+        config: &NetworkConfig,
+        activation: Activation,
+        features: [usize; 2],
+        blueprint: &mut Blueprint,
+    ) -> Vec<Self> {
         let window = Window::Centred(config.kernel.unwrap_or(1));
         let convolution = BlockConfig { window, filters: config.filters, order: Order::NormThen(activation) };
         let init = |level| Self {
             first: convolution.init(format!("block{level}.conv1"), features, blueprint),
             second: convolution.init(format!("block{level}.conv2"), features, blueprint),
-            attention: AttentionModule::init(config.attention, format!("block{level}.attention"), features, blueprint),
+            attention: AttentionModule::init(
+                config.attention,
+                format!("block{level}.attention"),
+                features,
+                blueprint,
+            ),
         };
         (1..=config.depth.unwrap_or(1)).map(init).collect()
     }

@@ -15,7 +15,14 @@ const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Swish, stem_
 pub const KIND: Kind = Kind {
     name: "cbam-resnet",
     summary: "convolutions along the bit positions, with channel and spatial attention",
-    recipe: Recipe { batch: 1000, lr: Span { low: 7.84e-5, high: 4.46e-3 }, schedule: Schedule::Triangle, cycles: 1, l2: 2.51e-6, loss: Loss::Bce },
+    recipe: Recipe {
+        batch: 1000,
+        lr: Span { low: 7.84e-5, high: 4.46e-3 },
+        schedule: Schedule::Triangle,
+        cycles: 1,
+        l2: 2.51e-6,
+        loss: Loss::Bce,
+    },
     layout: Layout::BitSliced { high_first: false },
     init: |options, input, blueprint| RESNET.init(options, input, blueprint),
     filters: 64,

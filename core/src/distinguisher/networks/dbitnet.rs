@@ -18,7 +18,14 @@ use crate::{
 pub const KIND: Kind = Kind {
     name: "dbitnet",
     summary: "dilated convolutions over one line of bits, for any cipher (Bellini et al.)",
-    recipe: Recipe { batch: 500, lr: Span { low: 1e-5, high: 2e-3 }, schedule: Schedule::Sawtooth, cycles: 1, l2: 1e-5, loss: Loss::Mse },
+    recipe: Recipe {
+        batch: 500,
+        lr: Span { low: 1e-5, high: 2e-3 },
+        schedule: Schedule::Sawtooth,
+        cycles: 1,
+        l2: 1e-5,
+        loss: Loss::Mse,
+    },
     layout: Layout::Line,
     init: DBitNet::init,
     filters: 32,
@@ -37,12 +44,18 @@ struct DBitNet {
 }
 
 impl DBitNet {
-    fn init(options: &NetworkConfig, mut features: [usize; 2], blueprint: &mut Blueprint) -> Box<dyn Network> {
+    fn init(
+        options: &NetworkConfig,
+        mut features: [usize; 2],
+        blueprint: &mut Blueprint,
+    ) -> Box<dyn Network> {
         let mut blocks = Vec::new();
         let halved = std::iter::successors(Some(features[0]), |n| Some(n / 2));
         for (level, n) in (1..).zip(halved.take_while(|n| *n >= 8)) {
             let filters = options.filters + MORE_FILTERS * (level - 1);
-            for (name, window, add_input) in [("dilated", Window::Dilated(n / 2 - 1), false), ("causal", Window::Causal, true)] {
+            for (name, window, add_input) in
+                [("dilated", Window::Dilated(n / 2 - 1), false), ("causal", Window::Causal, true)]
+            {
                 let config = BlockConfig { window, filters, order: Order::ReluThenNorm { add_input } };
                 let block = config.init(format!("block{level}.{name}"), features, blueprint);
                 features = block.output();

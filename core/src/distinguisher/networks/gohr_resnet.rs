@@ -14,7 +14,14 @@ const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Relu, stem_d
 pub const KIND: Kind = Kind {
     name: "gohr-resnet",
     summary: "convolutions along the bit positions (Gohr)",
-    recipe: Recipe { batch: 1000, lr: Span { low: 1e-5, high: 2e-3 }, schedule: Schedule::Sawtooth, cycles: 1, l2: 1e-5, loss: Loss::Mse },
+    recipe: Recipe {
+        batch: 1000,
+        lr: Span { low: 1e-5, high: 2e-3 },
+        schedule: Schedule::Sawtooth,
+        cycles: 1,
+        l2: 1e-5,
+        loss: Loss::Mse,
+    },
     layout: Layout::BitSliced { high_first: true },
     init: |options, input, blueprint| RESNET.init(options, input, blueprint),
     filters: 32,

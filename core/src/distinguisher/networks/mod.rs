@@ -8,7 +8,10 @@ mod se_resnet;
 
 use burn::tensor::Tensor;
 
-use super::{Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout, layers::Signal, pass::Pass};
+use super::{
+    Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout, layers::Signal,
+    pass::Pass,
+};
 use crate::{
     Error, Result,
     error::require,
@@ -78,7 +81,8 @@ impl Kind {
         );
         Ok(NetworkConfig {
             name: name.into(),
-            filters: choose("filters", settings.filters, Some(self.filters), MAX_FILTERS)?.unwrap_or(self.filters),
+            filters: choose("filters", settings.filters, Some(self.filters), MAX_FILTERS)?
+                .unwrap_or(self.filters),
             kernel: choose("kernel", settings.kernel, self.kernel.map(|kernel| kernel(target)), MAX_KERNEL)?,
             depth: choose("depth", settings.depth, self.depth, MAX_DEPTH)?,
             attention,

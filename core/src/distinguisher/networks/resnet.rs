@@ -28,8 +28,17 @@ struct ResNet {
 }
 
 impl ResNetConfig {
-    pub fn init(&self, options: &NetworkConfig, input: [usize; 2], blueprint: &mut Blueprint) -> Box<dyn Network> {
-        let block = |window| BlockConfig { window, filters: options.filters, order: Order::NormThen(self.activation) };
+    pub fn init(
+        &self,
+        options: &NetworkConfig,
+        input: [usize; 2],
+        blueprint: &mut Blueprint,
+    ) -> Box<dyn Network> {
+        let block = |window| BlockConfig {
+            window,
+            filters: options.filters,
+            order: Order::NormThen(self.activation),
+        };
         let first = block(Window::Centred(1)).init("stem.conv", input, blueprint);
         let features = first.output();
         let dense = |level| block(Window::Position).init(format!("stem.dense{level}"), features, blueprint);

@@ -14,7 +14,14 @@ const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Relu, stem_d
 pub const KIND: Kind = Kind {
     name: "se-resnet",
     summary: "convolutions along the pairs, with squeeze-and-excitation (Lu et al.)",
-    recipe: Recipe { batch: 500, lr: Span { low: 1e-5, high: 3e-3 }, schedule: Schedule::Sawtooth, cycles: 1, l2: 1e-5, loss: Loss::Mse },
+    recipe: Recipe {
+        batch: 500,
+        lr: Span { low: 1e-5, high: 3e-3 },
+        schedule: Schedule::Sawtooth,
+        cycles: 1,
+        l2: 1e-5,
+        loss: Loss::Mse,
+    },
     layout: Layout::PairByPair,
     init: |options, input, blueprint| RESNET.init(options, input, blueprint),
     filters: 64,
