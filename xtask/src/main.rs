@@ -1,2 +1,78 @@
-//! x
-fn main() {}
+//! `cargo xtask`: builds, tests and demonstrates ndlab, and sets up what those need.
+
+mod setup;
+mod site;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use setup::WasmCargo;
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "usage: cargo xtask TASK
+  demo [--port P]   build everything, train a small model, and serve the page with it
+  test              rustfmt, clippy, and all tests, those in a browser included
+  site              build the page into the folder where `ndlab serve` looks";
+
+/// The checkout, and the folder that cargo builds in.
+struct Workspace {
+    shell: Shell,
+    target: PathBuf,
+}
+
+impl Workspace {
+    fn find() -> Result<Self> {
+        let shell = Shell::new()?;
+        let manifest = PathBuf::from(shell.var("CARGO_MANIFEST_DIR").context("run this as `cargo xtask`")?);
+        shell.change_dir(manifest.parent().context("xtask lies in the workspace")?);
+        let program = std::env::current_exe()?;
+        Ok(Self {
+            shell,
+            target: program.ancestors().nth(2).context("xtask lies in the target folder")?.into(),
+        })
+    }
+
+    /// A path beside the `ndlab` program.
+    fn release(&self, name: &str) -> PathBuf {
+        self.target.join("release").join(name)
+    }
+}
+
+fn main() -> Result<()> {
+    let workspace = Workspace::find()?;
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("demo", serve_flags)) => demo(&workspace, serve_flags),
+        Some(("test", [])) => test(&workspace),
+        Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
+        _ => bail!("{USAGE}"),
+    }
+}
+
+fn demo(workspace: &Workspace, serve_flags: &[String]) -> Result<()> {
+    let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
+    cmd!(shell, "cargo build --release --locked").run()?;
+    site::build(workspace, &wasm)?;
+    let (ndlab, model) = (workspace.release("ndlab"), workspace.release("demo-sha3-256-3r.safetensors"));
+    // A GPU could spend much of so short a run on compiling its kernels.
+    cmd!(
+        shell,
+        "{ndlab} train sha3-256 --rounds 3 --net cbam-resnet --time 30s --device cpu --force -o {model}"
+    )
+    .run()?;
+    Ok(cmd!(shell, "{ndlab} serve {model} {serve_flags...}").run()?)
+}
+
+/// Tests run optimised, so that burn is built once for them and for the program.
+fn test(workspace: &Workspace) -> Result<()> {
+    let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
+    setup::test_tools(shell)?;
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo clippy --locked --package xtask --all-targets -- -D warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --release --all-targets -- -D warnings").run()?;
+    for bundle in site::BUNDLES {
+        wasm.command("clippy", bundle.feature).args(["--all-targets", "--", "-D", "warnings"]).run()?;
+    }
+    site::build(workspace, &wasm)?;
+    Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored").run()?)
+}
