@@ -1,0 +1,16 @@
+//! End to end: the command, and the page in a real browser.
+//!
+//! The ignored tests need the built page, Chromium or a wgpu adapter. `cargo xtask test` sets those
+//! up and runs them.
+
+mod bad_input;
+mod browser;
+mod devices;
+mod import;
+mod model_files;
+mod page;
+mod reproduce;
+mod sample_files;
+mod support;
+mod training;
+mod tune;
