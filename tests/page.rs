@@ -90,6 +90,10 @@ fn webgpu_gives_the_commands_scores_and_the_cpus_attention() {
     for map in ["spatial", "channel"] {
         assert_close(&flat(&gpu[map]), &flat(&cpu[map]), 1e-4);
     }
+
+    let is_software = browser.evaluate("(await navigator.gpu.requestAdapter()).info.isFallbackAdapter");
+    browser.open(&server.url);
+    assert_eq!(score(&browser, 0, 7, 1)["device"], if is_software == true { "cpu" } else { "webgpu" });
     browser.assert_no_console_errors();
 }
 

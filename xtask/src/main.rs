@@ -11,7 +11,8 @@ use xshell::{Shell, cmd};
 
 const USAGE: &str = "usage: cargo xtask TASK
   demo [--port P]   build everything, train a small model, and serve the page with it
-  test              rustfmt, clippy, and all tests, those in a browser included
+  test              the linters and all tests, those in a browser included
+  bench [NAME...]   time ndlab beside Keras, PyTorch and NumPy, which it installs
   site              build the page into the folder where `ndlab serve` looks";
 
 /// The checkout, and the folder that cargo builds in.
@@ -44,6 +45,7 @@ fn main() -> Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("demo", serve_flags)) => demo(&workspace, serve_flags),
         Some(("test", [])) => test(&workspace),
+        Some(("bench", filters)) => bench(&workspace, filters),
         Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
         _ => bail!("{USAGE}"),
     }
@@ -68,6 +70,14 @@ fn test(workspace: &Workspace) -> Result<()> {
     let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
     setup::test_tools(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
+    let python = setup::python(workspace, "lint", &["ruff==0.17.8", "mypy==2.5.0", "numpy>=2"])?;
+    for check in [
+        &["ruff", "format", "--check"][..],
+        &["ruff", "check"],
+        &["mypy", "--config-file", "bench/pyproject.toml"],
+    ] {
+        cmd!(shell, "{python} -m {check...} bench").run()?;
+    }
     cmd!(shell, "cargo clippy --locked --package xtask --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --release --all-targets -- -D warnings").run()?;
     for bundle in site::BUNDLES {
@@ -75,4 +85,14 @@ fn test(workspace: &Workspace) -> Result<()> {
     }
     site::build(workspace, &wasm)?;
     Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored").run()?)
+}
+
+fn bench(workspace: &Workspace, filters: &[String]) -> Result<()> {
+    let shell = &workspace.shell;
+    let python = setup::python(workspace, "peers", &["numpy>=2", "tensorflow-cpu", "torch"])?;
+    setup::test_tools(shell)?;
+    site::build(workspace, &WasmCargo::find(workspace)?)?;
+    Ok(cmd!(shell, "cargo bench --locked --bench peers -- {filters...}")
+        .env("NDLAB_BENCH_PYTHON", python)
+        .run()?)
 }

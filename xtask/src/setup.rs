@@ -79,3 +79,16 @@ pub fn test_tools(shell: &Shell) -> Result<()> {
     }
     Ok(())
 }
+
+/// The interpreter of a Python environment in the target folder that has `packages`.
+pub fn python(workspace: &Workspace, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let (shell, folder) = (&workspace.shell, workspace.target.join("python").join(name));
+    let python = folder.join("bin/python");
+    if !folder.join("bin/pip").exists() {
+        cmd!(shell, "python3 -m venv {folder}")
+            .run()
+            .context("this needs Python 3.10 or later, with venv")?;
+    }
+    cmd!(shell, "{python} -m pip install --quiet --disable-pip-version-check {packages...}").run()?;
+    Ok(python)
+}

@@ -31,7 +31,7 @@ pub struct Architecture {
 impl Architecture {
     /// Checks `settings`, and lays their network out for `experiment`.
     pub fn new(experiment: &Experiment, settings: &NetworkSettings) -> Result<Arc<Self>> {
-        let kind = networks::find(settings.net.as_deref(), &experiment.spec())?;
+        let kind = networks::find(settings.net.as_deref(), &experiment.spec(), experiment.pairs())?;
         let config = kind.configure(settings, &experiment.spec())?;
         let [positions, channels] = kind.layout.shape(experiment);
         let advice = "train on fewer pairs, and add them up with `eval --pairs`";

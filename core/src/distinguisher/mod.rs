@@ -29,3 +29,8 @@ pub use {
     pass::Recording,
     scoring::{Distinguisher, FeatureMap, Trace},
 };
+
+// The benchmark measures the machine's peak through the same call that the kernels make.
+#[cfg(feature = "networks")]
+#[doc(hidden)]
+pub use cpu::Matrix;

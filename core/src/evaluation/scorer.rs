@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, ops::Range};
 
+use super::Tally;
 use crate::{
     Result,
     distinguisher::Distinguisher,
@@ -75,6 +76,13 @@ pub struct Scored {
 }
 
 impl Scored {
+    /// The counts of right and wrong answers.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        tally.add(&self.log_odds, &self.labels);
+        tally
+    }
+
     /// Appends from `more`, up to a total of `limit` samples.
     pub fn keep(&mut self, more: &Self, limit: usize) {
         let count = more.labels.len().min(limit.saturating_sub(self.labels.len()));

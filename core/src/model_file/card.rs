@@ -71,7 +71,7 @@ pub struct Checkpoint {
     pub seconds: f64,
     /// The mean loss since the last checkpoint, without the L2 penalty.
     pub training_loss: Option<f64>,
-    /// The cross-entropy after calibration. The lowest is kept.
+    /// The cross-entropy after calibration, which decides what is kept.
     pub validation_loss: f64,
     /// The accuracy after calibration.
     pub validation_accuracy: f64,

@@ -71,12 +71,16 @@ fn binned(scored: &Scored) -> Vec<Point> {
     points
 }
 
+/// The loss of the log-odds `z` where "real" has the probability `target`.
+pub fn cross_entropy(z: f64, target: f64) -> f64 {
+    z.max(0.0) + (-z.abs()).exp().ln_1p() - target * z
+}
+
 fn loss(points: &[Point], [slope, intercept]: [f64; 2]) -> f64 {
-    let of_point = |point: &Point| {
-        let z = slope * point.score + intercept;
-        point.weight * (z.max(0.0) + (-z.abs()).exp().ln_1p() - point.target * z)
-    };
-    points.iter().map(of_point).sum()
+    points
+        .iter()
+        .map(|point| point.weight * cross_entropy(slope * point.score + intercept, point.target))
+        .sum()
 }
 
 /// One Newton step, halved until it helps; `None` at the minimum.

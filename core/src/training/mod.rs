@@ -22,6 +22,8 @@ mod learner;
 mod pace;
 #[cfg(feature = "networks")]
 mod run;
+#[cfg(feature = "networks")]
+mod selection;
 
 #[cfg(feature = "networks")]
 pub use {

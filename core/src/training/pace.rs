@@ -7,7 +7,7 @@ use super::Budget;
 
 /// The most of a time budget that each part takes.
 const VALIDATION_SHARE: f64 = 0.04;
-const CALIBRATION_SHARE: f64 = 0.03;
+const CALIBRATION_SHARE: f64 = 0.12;
 const TEST_SHARE: f64 = 0.07;
 /// Left for the caller to save the model in.
 const SPARE_SHARE: f64 = 0.005;
@@ -44,7 +44,7 @@ pub struct Pace {
     pub checkpoints: u64,
     /// Samples scored in a second.
     pub scoring_speed: f64,
-    /// The best validation loss so far.
+    /// The validation loss of the checkpoint that is kept.
     pub best_loss: f64,
     /// When the first step began.
     pub started: f64,
@@ -103,7 +103,7 @@ impl Pace {
     /// For a weak model that gap is 8 times what the loss falls short of ln 2.
     fn calibration_samples(&self) -> u64 {
         let gap = 8.0 * (std::f64::consts::LN_2 - self.best_loss).max(1e-9);
-        ((1600.0 / gap) as u64).clamp(1 << 17, MAX_CALIBRATION)
+        ((1600.0 / gap) as u64).clamp(1 << 15, MAX_CALIBRATION)
     }
 
     fn seconds_for_validation(&self) -> f64 {

@@ -6,6 +6,7 @@ use super::{
     calibration::{self, Fit},
     learner::Snapshot,
     pace::{Allowance, Pace},
+    selection::Selection,
 };
 use crate::{
     Result,
@@ -36,7 +37,8 @@ pub struct Run {
     pace: Pace,
     lineage: Lineage,
     history: Vec<Checkpoint>,
-    /// The checkpoint with the lowest validation loss, by its place in the history.
+    selection: Selection,
+    /// The checkpoint that is kept, by its place in the history.
     best: (usize, Snapshot),
     validation_samples: Option<u64>,
     fraction: f64,
@@ -67,6 +69,7 @@ impl Run {
         let batches = Batches { generator, limit: job.budget().limit, size: recipe.batch };
         Self {
             pace: Pace::new(*job.budget(), batches.steps(), recipe.cycles),
+            selection: Selection::default(),
             best: (0, learner.snapshot()),
             job: job.clone(),
             device: device.clone(),
@@ -105,8 +108,10 @@ impl Run {
                 losses.extend(self.learner.take_losses().await?);
             }
             self.samples += batch.labels.len() as u64;
-            self.seconds += host.seconds() - began;
-            self.fraction = self.pace.fraction(step, host.seconds()).max(self.fraction);
+            let took = host.seconds() - began;
+            self.seconds += took;
+            // Looking one step ahead keeps a large batch from overrunning the time.
+            self.fraction = self.pace.fraction(step, host.seconds() + took).max(self.fraction);
             self.report(Phase::Training, None, host).await;
 
             let due = (self.fraction * self.pace.checkpoints as f64 + 1e-9) as u64;
@@ -128,6 +133,8 @@ impl Run {
         let allowance = self.pace.calibration(host.seconds());
         let (Fit { calibration, .. }, fresh) =
             self.validate(Phase::Calibrating, &uncalibrated, allowance, host).await?;
+
+        let fresh = fresh.tally();
 
         let distinguisher = self.learner.distinguisher_at(&snapshot, calibration);
         let (mut test, allowance) = (Tally::default(), self.pace.test(self.samples));
@@ -162,8 +169,9 @@ impl Run {
     async fn checkpoint(&mut self, losses: &[f32], host: &mut impl Host) -> Result<()> {
         let began = host.seconds();
         let allowance = self.validation_samples.map_or(self.pace.first_validation(began), Allowance::exactly);
-        let (Fit { loss, .. }, tally) =
+        let (Fit { loss, .. }, scored) =
             self.validate(Phase::Validating, &self.learner.distinguisher(), allowance, host).await?;
+        let tally = scored.tally();
         self.validation_samples = Some(tally.samples());
         self.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
 
@@ -171,7 +179,7 @@ impl Run {
         let is_candidate = self.samples > 0 || self.lineage != Lineage::default();
         let reached =
             is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
-        if reached || is_candidate && loss < self.pace.best_loss {
+        if reached || is_candidate && self.selection.keeps(&scored) {
             (self.best, self.pace.best_loss) = ((self.history.len(), self.learner.snapshot()), loss);
         }
         self.stopped |= reached;
@@ -186,21 +194,19 @@ impl Run {
         Ok(())
     }
 
-    /// Fits a calibration to validation samples, and counts the answers that it gives on them.
+    /// Fits a calibration to validation samples, and returns the log-odds that it gives them.
     async fn validate(
         &mut self,
         phase: Phase,
         raw: &Distinguisher,
         allowance: Allowance,
         host: &mut impl Host,
-    ) -> Result<(Fit, Tally)> {
+    ) -> Result<(Fit, Scored)> {
         let mut all = Scored::default();
         self.score(phase, raw, allowance, host, |scored| all.keep(scored, usize::MAX)).await?;
         let fit = calibration::fit(&all);
         all.log_odds.iter_mut().for_each(|score| *score = fit.calibration.log_odds(*score as f32));
-        let mut tally = Tally::default();
-        tally.add(&all.log_odds, &all.labels);
-        Ok((fit, tally))
+        Ok((fit, all))
     }
 
     /// Scores the samples that belong to `phase`, and hands each step's to `take`.

@@ -16,6 +16,7 @@ impl<'a> Matrix<'a> {
         Self { values, shape: [values.len() / columns, columns], strides: [columns as isize, 1] }
     }
 
+    /// The same values, with rows and columns exchanged.
     pub fn transposed(mut self) -> Self {
         self.shape.reverse();
         self.strides.reverse();

@@ -18,6 +18,7 @@ mod tests;
 pub(super) use attention::attention;
 pub(super) use block::block;
 pub use buffer::release_idle_buffers;
+pub use matrix::Matrix;
 
 /// Adds up the shards' sums, element by element.
 fn total<T: std::ops::AddAssign + Copy>(shards: Vec<Vec<T>>) -> Vec<T> {

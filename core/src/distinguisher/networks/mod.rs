@@ -52,12 +52,13 @@ pub struct Kind {
     attention: Attention,
 }
 
-/// The network of this name, or without a name the best that we know for `target`.
-pub fn find(name: Option<&str>, target: &Spec) -> Result<&'static Kind> {
+/// The network of this name, or without a name the best that we know for so many `pairs` of `target`.
+pub fn find(name: Option<&str>, target: &Spec, pairs: usize) -> Result<&'static Kind> {
     let name = name.unwrap_or(match target.family {
         Family::Keccak | Family::Ascon => cbam_resnet::KIND.name,
-        Family::Feistel(_) => se_resnet::KIND.name,
-        Family::Other => gohr_resnet::KIND.name,
+        // Its convolutions run along the pairs, so one pair leaves them nothing to do.
+        Family::Feistel(_) if pairs > 1 => se_resnet::KIND.name,
+        Family::Feistel(_) | Family::Other => gohr_resnet::KIND.name,
     });
     let found = NETWORKS.iter().find(|kind| kind.name == name);
     found.ok_or_else(|| Error::unknown("network", name, NETWORKS.iter().map(|kind| kind.name)))

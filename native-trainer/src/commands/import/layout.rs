@@ -98,7 +98,10 @@ fn fit(arrays: &[Array], architecture: &Architecture) -> Result<Weights> {
             Role::Variance => "moving_variance",
             Role::Bias | Role::Scale => wanted.name,
         };
-        ensure!(name == keras_name, "the layer {layer} has a {name} where {network} has {place}: {KNOWN}");
+        ensure!(
+            name.starts_with(keras_name),
+            "the layer {layer} has a {name} where {network} has {place}: {KNOWN}"
+        );
         ensure!(
             *shape == wanted.shape,
             "the layer {layer} has a {name} shaped {shape:?}, but {network} needs {:?} for {experiment}",

@@ -19,7 +19,10 @@ pub struct Props {
 pub fn ScoreStrip(props: &Props) -> Html {
     let shown = &props.shown;
     let row = |real: bool| {
-        let dots = shown.indices(real).enumerate().map(|(place, index)| {
+        // The open sample is drawn last, so that no other hides it.
+        let mut order: Vec<_> = shown.indices(real).enumerate().collect();
+        order.sort_by_key(|(_, index)| props.open.contains(&Some(*index)));
+        let dots = order.into_iter().map(|(place, index)| {
             let score = shown.scores.scores[index];
             // Steps of the golden ratio spread the dots evenly over the row's height.
             let height = 14.0 + 72.0 * (0.5 + place as f64 * 0.618_034).fract();
