@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use hdf5_pure::{File, Group};
 use ndlab_core::model_file::MAX_FILE_BYTES;
 use serde_json::Value;
@@ -26,7 +26,8 @@ pub fn read(path: &Path) -> Result<Keras> {
     let bytes = super::read(path, MAX_FILE_BYTES)?;
     let parse = || {
         let mut room = bytes.len() as u64;
-        let file = File::from_bytes(bytes).context("it is damaged, or not in the HDF5 format")?;
+        let file = File::from_bytes(bytes)
+            .map_err(|error| anyhow!("it is damaged, or not in the HDF5 format ({error})"))?;
         let root = file.root();
         let weights = root.group("model_weights").unwrap_or_else(|_| file.root());
         let mut arrays = Vec::new();

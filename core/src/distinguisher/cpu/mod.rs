@@ -14,6 +14,7 @@ mod math;
 mod matrix;
 #[cfg(test)]
 mod tests;
+mod tiling;
 
 pub(super) use attention::attention;
 pub(super) use block::block;
