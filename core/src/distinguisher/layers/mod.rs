@@ -17,7 +17,7 @@ use super::input::Bits;
 
 /// A block's input.
 #[derive(Debug, Clone)]
-#[expect(clippy::large_enum_variant, reason = "it is only passed on, never stored")]
+#[allow(clippy::large_enum_variant, reason = "it is only passed on, never stored")]
 pub enum Signal {
     /// The samples themselves, which need no gradient.
     Bits(Arc<Bits>),
