@@ -27,6 +27,24 @@ class Case:
     loss: str
     batch: int
 
+    @classmethod
+    def of(cls, model: dict[str, Any]) -> "Case":
+        """The network of a model, as `ndlab inspect --json` describes it."""
+        network, layers, recipe = model["network"], model["layers"], model["training"]["recipe"]
+        return cls(
+            positions=model["input"][0],
+            channels=model["input"][1],
+            filters=network["filters"],
+            kernel=network["kernel"],
+            depth=network["depth"],
+            attention=network["attention"],
+            stem_dense=sum(layer["name"].startswith("stem.dense") for layer in layers),
+            head=layers[-2]["output"][1],
+            swish=network["name"] == "cbam-resnet",
+            loss=recipe["loss"],
+            batch=recipe["batch"],
+        )
+
 
 class Peer(Protocol):
     parameters: int

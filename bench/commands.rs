@@ -1,11 +1,9 @@
 //! Whole commands from start to exit, and the page.
 
-use ndlab_core::model_file::Model;
-
 use crate::{
     browser::{Browser, Server},
     header,
-    networks::{CASES, describe},
+    networks::cases,
     peers, rounded, seconds,
     support::Sandbox,
 };
@@ -20,8 +18,8 @@ fn train(sandbox: &Sandbox, flags: &str) {
 
 pub fn run() {
     let sandbox = Sandbox::new();
-    train(&sandbox, CASES[0].1);
-    let case = describe(&Model::from_bytes(&sandbox.read("m")).unwrap()).to_string();
+    train(&sandbox, cases()[0].1);
+    let case = sandbox.json("inspect m").to_string();
     header(&["`predict`, sha3-3r", "ndlab", "Faster peer", "Ratio", "Its setting"]);
     for (name, samples) in [("1 sample: start-up", 1), ("500,000 samples", 500_000)] {
         sandbox.write_samples_for("m", 0, samples);
@@ -41,7 +39,7 @@ pub fn run() {
 pub fn run_page() {
     header(&["`window.ndlab.score` on the CPU", "Samples a second"]);
     let browser = Browser::start(false);
-    for (name, flags) in &CASES[..4] {
+    for (name, flags) in &cases()[..4] {
         let sandbox = Sandbox::new();
         train(&sandbox, flags);
         let server = Server::ndlab(&sandbox, "m");

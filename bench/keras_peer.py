@@ -47,12 +47,12 @@ def network(case: Case, x: Any) -> Any:
 
 
 class Model:
-    def __init__(self, case: Case, bf16: bool, compiled: bool) -> None:
-        keras.mixed_precision.set_global_policy("mixed_bfloat16" if bf16 else "float32")
+    def __init__(self, case: Case, options: list[str]) -> None:
+        keras.mixed_precision.set_global_policy("mixed_bfloat16" if "bf16" in options else "float32")
         inputs = keras.Input((case.positions, case.channels))
         self.model = keras.Model(inputs, network(case, inputs))
         loss = "binary_crossentropy" if case.loss == "bce" else "mse"
-        self.model.compile(keras.optimizers.Adam(RATE), loss, jit_compile=compiled)
+        self.model.compile(keras.optimizers.Adam(RATE), loss, jit_compile="compiled" in options)
         self.parameters: int = self.model.count_params()
 
     def fit(self, x: Array, y: Array, batch: int) -> None:

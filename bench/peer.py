@@ -3,8 +3,8 @@
     peer.py SETTING CASE               training and inference samples a second
     peer.py SETTING CASE FILE.npz      scores a file in the triplet view, to be timed from outside
 
-SETTING is like keras-fp32 or torch-bf16-compiled, and CASE is a JSON `Case`. The inputs are random
-bits that are ready in memory: a peer's data generation is never counted.
+SETTING is like keras-fp32, torch-bf16-compiled or torch-cuda-bf16, and CASE is what `ndlab inspect
+--json` prints. The inputs are random bits that are ready in memory: a peer's data generation is never counted.
 """
 
 import importlib
@@ -51,9 +51,9 @@ def predict_file(peer: Peer, case: Case, path: str) -> None:
 
 def main() -> None:
     framework, *options = sys.argv[1].split("-")
-    case = Case(**json.loads(sys.argv[2]))
+    case = Case.of(json.loads(sys.argv[2]))
     module = importlib.import_module(f"{framework}_peer")
-    peer: Peer = module.Model(case, bf16="bf16" in options, compiled="compiled" in options)
+    peer: Peer = module.Model(case, options)
     result: dict[str, float] = {"parameters": peer.parameters}
     if len(sys.argv) > 3:
         predict_file(peer, case, sys.argv[3])

@@ -65,25 +65,30 @@ class Network(nn.Module):  # type: ignore[misc]
         )
 
     def forward(self, bits: Any) -> Any:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+        with torch.autocast(bits.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
             x = self.tower(bits.to(self.dtype)[:, None].permute(0, 3, 1, 2))
             return self.head(x.permute(0, 2, 3, 1).flatten(1))[:, 0].float()
 
 
 class Model:
-    def __init__(self, case: Case, bf16: bool, compiled: bool) -> None:
-        network = Network(case, torch.bfloat16 if bf16 else torch.float32)
+    def __init__(self, case: Case, options: list[str]) -> None:
+        self.device = "cuda" if "cuda" in options else "cpu"
+        torch.backends.cudnn.benchmark = True
+        network = Network(case, torch.bfloat16 if "bf16" in options else torch.float32).to(self.device)
         self.parameters: int = sum(
             array.numel() for array in network.state_dict().values() if array.is_floating_point()
         )
         self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=2 * L2, fused=True)
-        self.network = torch.compile(network, dynamic=False) if compiled else network
+        self.network = torch.compile(network, dynamic=False) if "compiled" in options else network
         self.loss = case.loss
+
+    def batches(self, values: Array, batch: int) -> Any:
+        return torch.from_numpy(values).to(self.device).split(batch)
 
     def fit(self, x: Array, y: Array, batch: int) -> None:
         self.network.train()
         for bits, labels in zip(
-            torch.from_numpy(x).split(batch), torch.from_numpy(y).float().split(batch), strict=True
+            self.batches(x, batch), self.batches(y.astype(np.float32), batch), strict=True
         ):
             logits = self.network(bits)
             if self.loss == "bce":
@@ -93,9 +98,11 @@ class Model:
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
+        if self.device == "cuda":
+            torch.cuda.synchronize()
 
     def predict(self, x: Array, batch: int) -> Array:
         self.network.eval()
         with torch.no_grad():
-            parts = [self.network(bits.contiguous()).sigmoid() for bits in torch.from_numpy(x).split(batch)]
-        return np.asarray(torch.cat(parts))
+            parts = [self.network(bits.contiguous()).sigmoid() for bits in self.batches(x, batch)]
+        return np.asarray(torch.cat(parts).cpu())

@@ -71,7 +71,7 @@ fn wgpu_scores_as_the_cpu_does() {
 fn wgpu_trains_as_the_cpu_does() {
     let sandbox = Sandbox::new();
     let [gpu, cpu] = ["wgpu", "cpu"].map(|device| {
-        let flags = "--net cbam-resnet --filters 8 --samples 128 --batch 32 --lr 1e-3 --test-samples 32";
+        let flags = "--net cbam-resnet --filters 8 --samples 128 --batch 32 --lr 1e-3 --test-samples 32 --precision full";
         assert_eq!(sandbox.json(&format!("train speck32-64 --rounds 2 {flags} --device {device} -o {device}"))["device"], device);
         let card = sandbox.json(&format!("inspect {device}"));
         card["training"]["history"].as_array().unwrap().iter().filter_map(|checkpoint| checkpoint["training_loss"].as_f64()).collect::<Vec<_>>()

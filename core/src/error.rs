@@ -12,6 +12,9 @@ pub enum Error {
     /// A network whose output is no longer a number.
     #[error("the network's output overflowed: if this is training, lower --lr")]
     Overflow,
+    /// A GPU whose memory is too small.
+    #[error("the GPU ran out of memory: close what else uses it, or try --device cpu")]
+    OutOfMemory,
     /// A device that is absent, or that failed.
     #[error("{0}")]
     Device(String),
@@ -32,6 +35,21 @@ macro_rules! require {
 pub(crate) use require;
 
 impl Error {
+    /// The error for a GPU's failure, which burn reports only as text.
+    #[cfg(feature = "wgpu")]
+    pub(crate) fn of_device(report: &str) -> Self {
+        if ["out of device memory", "can't allocate buffer", "Out of Memory"]
+            .iter()
+            .any(|sign| report.contains(sign))
+        {
+            return Self::OutOfMemory;
+        }
+        Self::Device(format!(
+            "the GPU failed: {}",
+            report.split_whitespace().take(60).collect::<Vec<_>>().join(" ")
+        ))
+    }
+
     /// The error for a `name` that is not among the `known` ones, with the near miss if any.
     pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();

@@ -22,3 +22,21 @@ pub fn map<J: Send, R: Send>(
     #[cfg(not(feature = "threads"))]
     jobs.into_iter().map(work).collect()
 }
+
+/// Runs `here` on this thread while the others run `elsewhere`, and returns what that gives.
+pub fn beside<R: Send>(here: impl FnOnce(), elsewhere: impl FnOnce() -> R + Send) -> R {
+    #[cfg(feature = "threads")]
+    {
+        let mut result = None;
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| result = Some(elsewhere()));
+            here();
+        });
+        result.expect("a scope waits for its jobs")
+    }
+    #[cfg(not(feature = "threads"))]
+    {
+        here();
+        elsewhere()
+    }
+}

@@ -1,7 +1,7 @@
 //! Flags that several commands share.
 
 use anyhow::Result;
-use ndlab_core::device::{Device, DeviceChoice};
+use ndlab_core::device::{Device, DeviceChoice, Precision};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -25,6 +25,9 @@ pub struct Machine {
     /// auto (a real GPU where there is one, else the CPU), cpu, wgpu or cuda
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
+    /// full (fp32) or half (16-bit products, unless given, where they are faster); scores stay fp32
+    #[arg(long)]
+    precision: Option<Precision>,
     #[command(flatten)]
     threads: Threads,
 }
@@ -32,7 +35,9 @@ pub struct Machine {
 impl Machine {
     pub async fn open(&self) -> Result<Device> {
         self.threads.start()?;
-        Ok(Device::open(self.device).await?)
+        let device = Device::open(self.device).await?;
+        let precision = self.precision.unwrap_or(device.precision());
+        Ok(device.with_precision(precision)?)
     }
 }
 

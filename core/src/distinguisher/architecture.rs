@@ -2,14 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
-use burn::tensor::Tensor;
-
 use super::{
     NetworkConfig, NetworkSettings,
     blueprint::Blueprint,
-    layers::Signal,
-    networks::{self, Kind, Network},
-    pass::{Body, Pass, Recording},
+    cpu::padded,
+    input::Input,
+    networks::{self, Kind},
 };
 use crate::{Result, error::require, experiment::Experiment, notation::grouped, samples::Pairs};
 
@@ -25,7 +23,6 @@ pub struct Architecture {
     config: NetworkConfig,
     kind: &'static Kind,
     blueprint: Blueprint,
-    network: Box<dyn Network>,
 }
 
 impl Architecture {
@@ -40,9 +37,9 @@ impl Architecture {
             "a sample of {} bits is past a network's limit of 2^22: {advice}",
             grouped(positions * channels)
         );
-        let mut blueprint = Blueprint::default();
-        let network = (kind.init)(&config, [positions as usize, channels as usize], &mut blueprint);
-        let architecture = Self { experiment: experiment.clone(), config, kind, blueprint, network };
+        let mut blueprint = Blueprint { input: [positions as usize, channels as usize], layers: Vec::new() };
+        (kind.build)(&config, &mut blueprint);
+        let architecture = Self { experiment: experiment.clone(), config, kind, blueprint };
         require!(
             architecture.blueprint.size() <= MAX_VALUES && architecture.activations() <= MAX_ACTIVATIONS,
             "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {advice}",
@@ -73,7 +70,7 @@ impl Architecture {
 
     /// Positions and channels of the input.
     pub fn input_shape(&self) -> [usize; 2] {
-        self.kind.layout.shape(&self.experiment).map(|size| size as usize)
+        self.blueprint.input
     }
 
     /// Checks that `next` can start from this network's weights.
@@ -89,28 +86,25 @@ impl Architecture {
 
     /// Values in all the layers' outputs for one sample.
     pub fn activations(&self) -> u64 {
-        self.output_sizes().sum()
+        self.blueprint.layers.iter().map(|layer| layer.output[0] as u64 * layer.output[1] as u64).sum()
     }
 
-    /// Values in the largest layer output for one sample.
+    /// Values in the largest layer output for one sample, as the CPU pads it.
     pub(crate) fn widest(&self) -> usize {
-        self.output_sizes().max().unwrap_or(1) as usize
+        self.blueprint.layers.iter().map(|layer| layer.output[0] * padded(layer.output[1])).max().unwrap_or(1)
     }
 
-    /// The raw output for each of the `samples` of `pairs`.
-    pub(crate) fn forward(&self, pairs: &Pairs, samples: Range<usize>, pass: &mut Pass) -> Tensor<1> {
-        let jobs = match pass.body {
-            Body::Fused { jobs } => jobs,
-            Body::Default => crate::parallel::threads(),
-        };
-        let bits = self.kind.layout.pack(&self.experiment, pairs, samples, jobs);
-        if pass.recording == Recording::Everything {
-            pass.recorded.push(("input".into(), bits.expand_on(&pass.parameters.trained[0].device())));
-        }
-        self.network.forward(Signal::Bits(Arc::new(bits)), pass)
+    /// Samples that a GPU scores at once: a power of two, with no tensor past half of the 128 MiB
+    /// that WebGPU guarantees for a buffer.
+    #[cfg(feature = "wgpu")]
+    pub(super) fn gpu_chunk(&self) -> usize {
+        let [positions, channels] = self.input_shape();
+        let largest = (self.widest() * self.config.kernel.unwrap_or(2)).max(2 * positions * padded(channels));
+        1 << ((1 << 24) / largest).max(1).ilog2()
     }
 
-    fn output_sizes(&self) -> impl Iterator<Item = u64> {
-        self.blueprint.layers.iter().map(|layer| layer.output[0] as u64 * layer.output[1] as u64)
+    /// The network's input for the `samples` of `pairs`, made in so many parallel `jobs`.
+    pub(crate) fn encode(&self, pairs: &Pairs, samples: Range<usize>, jobs: usize) -> Input {
+        Input::Bits(self.kind.layout.pack(&self.experiment, pairs, samples, jobs))
     }
 }

@@ -1,6 +1,9 @@
-//! The names and shapes of a network's arrays, known before any of them is allocated.
+//! A network as a list of layers, with the names and shapes of their arrays,
+//! known before any of them is allocated.
 
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+use super::layers::Operation;
 
 /// What an array is for. This decides how it starts and how it is trained.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +62,9 @@ pub struct Layer {
     pub arrays: Vec<Array>,
     /// Floating-point operations in its products, for one sample.
     pub flops: u64,
+    pub(super) operation: Operation,
+    /// The earlier layer whose output it adds to its own.
+    pub(super) skip: Option<usize>,
 }
 
 impl Layer {
@@ -72,13 +78,11 @@ impl Layer {
     }
 }
 
-/// A layer's place in its [`Blueprint`].
-#[derive(Debug, Clone, Copy)]
-pub(super) struct LayerId(pub usize);
-
-/// Every layer of a network, in the order in which they run.
-#[derive(Debug, Clone, Default)]
+/// Every layer of a network, each of which reads the one before.
+#[derive(Debug, Clone)]
 pub struct Blueprint {
+    /// Positions and channels of one sample.
+    pub input: [usize; 2],
     /// The layers.
     pub layers: Vec<Layer>,
 }
@@ -100,9 +104,24 @@ impl Weights {
 }
 
 impl Blueprint {
-    pub(super) fn add(&mut self, layer: Layer) -> LayerId {
-        self.layers.push(layer);
-        LayerId(self.layers.len() - 1)
+    /// Positions and channels after the last layer so far.
+    pub(super) fn output(&self) -> [usize; 2] {
+        self.layers.last().map_or(self.input, |layer| layer.output)
+    }
+
+    /// Each layer, with its trained values and its statistics.
+    pub(super) fn by_layer<'a>(
+        &'a self,
+        weights: &'a Weights,
+    ) -> impl Iterator<Item = (&'a Layer, [&'a [f32]; 2])> {
+        let (mut trained, mut statistics) = (&weights.trained[..], &weights.statistics[..]);
+        self.layers.iter().map(move |layer| {
+            let own = [
+                trained.split_off(..layer.trained_size()),
+                statistics.split_off(..layer.size() - layer.trained_size()),
+            ];
+            (layer, own.map(|values| values.expect("the weights fit the blueprint")))
+        })
     }
 
     /// The number of values, statistics included, as Keras counts parameters.

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use burn::tensor::{Device, Int, Tensor, TensorData};
-
+use super::cpu::padded;
 use crate::{experiment::Experiment, parallel, samples::Pairs, simd::vectorised};
 
 /// How a sample's words become positions and channels.
@@ -20,15 +19,59 @@ pub enum Layout {
     Line,
 }
 
+/// What a network's first layer reads.
+#[derive(Debug, Clone)]
+pub enum Input {
+    Bits(Bits),
+}
+
+impl Input {
+    pub fn samples(&self) -> usize {
+        self.bits().shape[0]
+    }
+
+    pub fn bits(&self) -> &Bits {
+        let Self::Bits(bits) = self;
+        bits
+    }
+
+    /// Every value, sample after sample.
+    pub fn values(&self) -> Vec<f32> {
+        let Bits { words, shape: [_, _, channels], clear } = self.bits();
+        let value = |row: &[u32], channel: usize| {
+            if row[channel / 32] >> (channel % 32) & 1 == 1 { 1.0 } else { *clear }
+        };
+        words
+            .chunks(padded(*channels) / 32)
+            .flat_map(|row| (0..*channels).map(move |channel| value(row, channel)))
+            .collect()
+    }
+
+    /// Appends blank samples, up to this many.
+    #[cfg(feature = "wgpu")]
+    pub fn grow(&mut self, samples: usize) {
+        let Self::Bits(bits) = self;
+        bits.words.resize(bits.words.len() / bits.shape[0] * samples, 0);
+        bits.shape[0] = samples;
+    }
+}
+
 /// A batch of samples at one bit a value.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Bits {
-    /// Bit `position * channels + channel` of each sample, which starts at a whole word.
+    /// Each position's channels, from bit 0 of a word of its own.
     words: Vec<u32>,
     /// Samples, positions, channels.
     pub shape: [usize; 3],
     /// The value of a clear bit. A set one is 1.
-    clear: f32,
+    pub clear: f32,
+}
+
+impl Bits {
+    /// The words of the samples from `first` on.
+    pub fn words_from(&self, first: usize) -> &[u32] {
+        &self.words[first * self.shape[1] * padded(self.shape[2]) / 32..]
+    }
 }
 
 impl Layout {
@@ -48,9 +91,9 @@ impl Layout {
     pub fn pack(self, experiment: &Experiment, pairs: &Pairs, samples: Range<usize>, jobs: usize) -> Bits {
         let [positions, channels] = self.shape(experiment).map(|size| size as usize);
         let (spec, view, each) = (experiment.spec(), experiment.view(), experiment.pairs());
-        let stride = (positions * channels).div_ceil(32);
+        let stride = positions * padded(channels) / 32;
         let mut words = vec![0; samples.len() * stride];
-        let share = samples.len().div_ceil(jobs);
+        let share = samples.len().div_ceil(jobs).max(1);
         parallel::map(
             words.chunks_mut(share * stride).zip(samples.clone().step_by(share)),
             |(part, first)| {
@@ -60,7 +103,12 @@ impl Layout {
                     for (c0, c1) in pairs.iter(sample * each..(sample + 1) * each) {
                         (view.apply)(&spec, c0, c1, &mut viewed);
                     }
-                    vectorised!(self.pack_sample(&viewed, spec.word_bits, packed));
+                    vectorised!(self.pack_sample(
+                        &viewed,
+                        spec.word_bits as usize,
+                        stride / positions,
+                        packed
+                    ));
                 }
             },
         );
@@ -68,22 +116,38 @@ impl Layout {
         Bits { words, shape: [samples.len(), positions, channels], clear }
     }
 
+    /// `packed` has `row` words for each position.
     #[inline(always)]
-    fn pack_sample(self, words: &[u64], bits: u32, packed: &mut [u32]) {
-        let bits = bits as usize;
-        let Self::BitSliced { high_first } = self else {
-            for (index, word) in words.iter().enumerate() {
-                let reversed = word.reverse_bits() >> (64 - bits);
-                put(packed, index * bits, reversed as u32);
-                put(packed, index * bits + 32, (reversed >> 32) as u32);
+    fn pack_sample(self, words: &[u64], bits: usize, row: usize, packed: &mut [u32]) {
+        match self {
+            Self::BitSliced { high_first } => {
+                for (index, group) in words.chunks(32).enumerate() {
+                    let slices = bit_slices(group, bits);
+                    for (position, row) in packed.chunks_exact_mut(row).enumerate() {
+                        row[index] = slices[(if high_first { bits - 1 - position } else { position }) % 64];
+                    }
+                }
             }
-            return;
-        };
-        for (group, first) in words.chunks(32).zip((0..).step_by(32)) {
-            let slices = bit_slices(group);
-            for bit in 0..bits {
-                let position = if high_first { bits - 1 - bit } else { bit };
-                put(packed, position * words.len() + first, (slices[bit % 32] >> (bit / 32 * 32)) as u32);
+            Self::PairByPair => {
+                let each = words.len() / (packed.len() / row);
+                for (row, words) in packed.chunks_exact_mut(row).zip(words.chunks_exact(each)) {
+                    for (index, word) in words.iter().enumerate() {
+                        let reversed = word.reverse_bits() >> (64 - bits);
+                        put(row, index * bits, reversed as u32);
+                        if bits > 32 {
+                            put(row, index * bits + 32, (reversed >> 32) as u32);
+                        }
+                    }
+                }
+            }
+            Self::Line => {
+                for (positions, word) in packed.chunks_exact_mut(bits).zip(words) {
+                    positions
+                        .iter_mut()
+                        .rev()
+                        .zip(0..)
+                        .for_each(|(position, bit)| *position = (word >> bit & 1) as u32);
+                }
             }
         }
     }
@@ -98,10 +162,9 @@ fn put(packed: &mut [u32], at: usize, value: u32) {
     }
 }
 
-/// Transposes up to 32 words as two 32 × 32 bit matrices. The low half of result `i` holds bit `i`
-/// of every word, and the high half bit `32 + i`.
+/// Transposes up to 32 words of so many `bits`: result `i` holds bit `i` of every word.
 #[inline(always)]
-fn bit_slices(words: &[u64]) -> [u64; 32] {
+fn bit_slices(words: &[u64], bits: usize) -> [u32; 64] {
     /// Swaps the off-diagonal `SIZE` × `SIZE` blocks of every block twice that size.
     #[inline(always)]
     fn swap_blocks<const SIZE: usize>(rows: &mut [u64; 32]) {
@@ -113,6 +176,18 @@ fn bit_slices(words: &[u64]) -> [u64; 32] {
         }
     }
 
+    let mut slices = [0; 64];
+    if words.len() * bits <= 1024 {
+        // A few words are quicker bit by bit, which the compiler vectorises.
+        for (slices, half) in slices.as_chunks_mut::<32>().0.iter_mut().zip((0..bits).step_by(32)) {
+            for (index, word) in words.iter().enumerate() {
+                let word = (word >> half) as u32;
+                (0..32).for_each(|bit| slices[bit] |= (word >> bit & 1) << index);
+            }
+        }
+        return slices;
+    }
+    // Two 32 × 32 bit matrices side by side.
     let mut rows = [0; 32];
     rows[..words.len()].copy_from_slice(words);
     swap_blocks::<16>(&mut rows);
@@ -120,51 +195,8 @@ fn bit_slices(words: &[u64]) -> [u64; 32] {
     swap_blocks::<4>(&mut rows);
     swap_blocks::<2>(&mut rows);
     swap_blocks::<1>(&mut rows);
-    rows
-}
-
-impl Bits {
-    /// Writes as many samples as `values` holds, from sample `first`, as floats.
-    #[inline(always)]
-    pub fn expand_into(&self, first: usize, values: &mut [f32]) {
-        let len = self.shape[1] * self.shape[2];
-        let stride = len.div_ceil(32);
-        for (sample, words) in values.chunks_mut(len).zip(self.words[first * stride..].chunks(stride)) {
-            let (whole, tail) = sample.as_chunks_mut::<32>();
-            for (values, word) in whole.iter_mut().zip(words) {
-                expand_word(*word, self.clear, values);
-            }
-            expand_word(words[stride - 1], self.clear, tail);
-        }
-    }
-
-    /// Uploads the packed words, and expands them on the device.
-    pub fn expand_on(&self, device: &Device) -> Tensor<3> {
-        let [samples, positions, channels] = self.shape;
-        let len = positions * channels;
-        let words: Vec<i32> = self.words.iter().map(|word| word.cast_signed()).collect();
-        let shape = [words.len(), 32];
-        let words = Tensor::<2, Int>::from_data(TensorData::new(words, [shape[0], 1]), device);
-        let shifts = Tensor::<1, Int>::arange(0..32, device).reshape([1, 32]);
-        let bits = words.expand(shape).bitwise_right_shift(shifts.expand(shape)).bitwise_and_scalar(1);
-        let values = bits.float().reshape([samples, len.next_multiple_of(32)]).narrow(1, 0, len);
-        (values * (1.0 - self.clear) + self.clear).reshape(self.shape)
-    }
-}
-
-#[inline(always)]
-fn expand_word(word: u32, clear: f32, values: &mut [f32]) {
-    const MASKS: [u32; 32] = {
-        let (mut masks, mut bit) = ([0; 32], 0);
-        while bit < 32 {
-            masks[bit] = 1 << bit;
-            bit += 1;
-        }
-        masks
-    };
-    for (value, mask) in values.iter_mut().zip(&MASKS) {
-        *value = if word & mask == 0 { clear } else { 1.0 };
-    }
+    (0..32).for_each(|bit| (slices[bit], slices[32 + bit]) = (rows[bit] as u32, (rows[bit] >> 32) as u32));
+    slices
 }
 
 #[cfg(test)]
@@ -209,10 +241,7 @@ mod tests {
                 });
                 let packed =
                     layout.pack(&experiment, &Pairs { c0: c0.clone(), c1: c1.clone(), words }, 1..5, 3);
-                let mut values = vec![9.0; 4 * each * bits];
-                packed.expand_into(0, &mut values);
-                assert_eq!(values, expected.collect::<Vec<_>>(), "{target} {layout:?}");
-                assert_eq!(values, packed.expand_on(&Device::flex()).try_into_vec_as::<f32>().unwrap());
+                assert_eq!(Input::Bits(packed).values(), expected.collect::<Vec<_>>(), "{target} {layout:?}");
             }
         }
     }

@@ -1,7 +1,6 @@
 //! The networks, and scoring with them.
 //!
-//! `networks` defines each one once, from `layers`. A layer has a default body of stock tensor
-//! operations, which runs on any device, and a fused kernel in `cpu`, which the CPU runs instead.
+//! `networks` lays each one out once, from `layers`, as a `blueprint`. `cpu` and `gpu` run blueprints.
 
 mod config;
 pub use config::{Attention, Calibration, NetworkConfig, NetworkSettings, probability};
@@ -12,25 +11,28 @@ mod architecture;
 pub mod blueprint;
 #[cfg(feature = "networks")]
 pub(crate) mod cpu;
+#[cfg(feature = "wgpu")]
+pub(crate) mod gpu;
 #[cfg(feature = "networks")]
-mod input;
+pub(crate) mod input;
 #[cfg(feature = "networks")]
 mod layers;
 #[cfg(feature = "networks")]
 pub mod networks;
-#[cfg(feature = "networks")]
-pub(crate) mod pass;
+
 #[cfg(feature = "networks")]
 mod scoring;
+#[cfg(feature = "networks")]
+mod trace;
 
 #[cfg(feature = "networks")]
 pub use {
     architecture::Architecture,
-    pass::Recording,
-    scoring::{Distinguisher, FeatureMap, Trace},
+    scoring::Distinguisher,
+    trace::{FeatureMap, Recording, Trace},
 };
 
-// The benchmark measures the machine's peak through the same call that the kernels make.
+// The benchmark measures the machine's peak through the product that the kernels use.
 #[cfg(feature = "networks")]
 #[doc(hidden)]
-pub use cpu::Matrix;
+pub use cpu::peak_probe;

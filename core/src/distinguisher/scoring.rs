@@ -1,65 +1,48 @@
 //! A network with weights, on a device, giving log-odds.
 
-use std::{ops::Range, sync::Arc};
-
-use super::{
-    Architecture, Calibration,
-    blueprint::Weights,
-    pass::{Body, Parameters, Pass, Recording, download, upload},
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
 };
-use crate::{Error, Result, device::Device, error::require, notation::counted, parallel, samples::Pairs};
 
-/// Values in a layer's output for one CPU job, which then stays in its core's cache.
-const CPU_CHUNK_VALUES: usize = 1 << 17;
-/// Values in one GPU tensor: half of the 128 MiB that WebGPU guarantees for a buffer.
-const GPU_CHUNK_VALUES: usize = 1 << 24;
+use super::{Architecture, Calibration, FeatureMap, Recording, Trace, blueprint::Weights, cpu::Program};
+use crate::{
+    Error, Result,
+    device::{Device, Precision},
+    error::require,
+    notation::counted,
+    parallel,
+    samples::{Generator, Pairs, Stream},
+};
+
+/// Values in a layer's output for one CPU job.
+const CPU_CHUNK_VALUES: usize = 1 << 18;
+/// Samples on which half precision is compared with full.
+const PROBE_SAMPLES: u64 = 128;
+/// An answer is in doubt where half precision puts it within this many typical errors of zero.
+const DOUBT_ERRORS: f64 = 5.0;
+/// With a larger share in doubt, scoring twice saves nothing.
+const MAX_DOUBT_SHARE: f64 = 0.25;
 
 /// Tells real pairs from random ones.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Distinguisher {
-    pub(crate) architecture: Arc<Architecture>,
-    pub(crate) parameters: Parameters,
-    pub(crate) calibration: Calibration,
-    pub(crate) device: Device,
+    architecture: Arc<Architecture>,
+    calibration: Calibration,
+    device: Device,
+    engine: Engine,
+    /// The log-odds within which half precision leaves an answer in doubt, if it is of use.
+    doubt: OnceLock<Option<f64>>,
 }
 
-/// What a network computed at one point, for some samples.
-#[derive(Debug, Clone, PartialEq)]
-pub struct FeatureMap {
-    /// `input`, a layer's name, or that name with `.channel` or `.spatial` for its attention.
-    pub name: String,
-    /// Positions and channels of one sample.
-    pub shape: [usize; 2],
-    /// Sample after sample, position after position.
-    pub values: Vec<f32>,
-}
-
-impl FeatureMap {
-    /// Each sample's values.
-    pub fn samples(&self) -> impl Iterator<Item = &[f32]> {
-        self.values.chunks(self.shape[0] * self.shape[1])
-    }
-}
-
-/// Scores, and how the network came to them.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Trace {
-    /// Each sample's log-odds of being real.
-    pub log_odds: Vec<f64>,
-    /// What was recorded, in the order in which it was computed.
-    pub maps: Vec<FeatureMap>,
-}
-
-impl Trace {
-    /// The last block's weight for each filter, from CBAM or squeeze-and-excitation.
-    pub fn channel_attention(&self) -> Option<&FeatureMap> {
-        self.maps.iter().rfind(|map| map.name.ends_with(".channel"))
-    }
-
-    /// The last block's weight for each position, from CBAM.
-    pub fn spatial_attention(&self) -> Option<&FeatureMap> {
-        self.maps.iter().rfind(|map| map.name.ends_with(".spatial"))
-    }
+#[derive(Debug)]
+enum Engine {
+    Cpu {
+        full: Program,
+        half: Option<Program>,
+    },
+    #[cfg(feature = "wgpu")]
+    Gpu(super::gpu::Network),
 }
 
 impl Distinguisher {
@@ -70,10 +53,16 @@ impl Distinguisher {
         calibration: Calibration,
         device: &Device,
     ) -> Self {
-        let trained = upload(weights.trained.clone(), device.burn());
-        let statistics = upload(weights.statistics.clone(), device.burn());
-        let parameters = Parameters::split(architecture.blueprint(), &trained, &statistics);
-        Self { architecture, parameters, calibration, device: device.clone() }
+        let program = |precision| Program::new(architecture.blueprint(), weights, precision);
+        let engine = match device.gpu() {
+            #[cfg(feature = "wgpu")]
+            Some(gpu) => Engine::Gpu(super::gpu::Network::new(architecture.blueprint(), weights, gpu)),
+            _ => Engine::Cpu {
+                full: program(Precision::Full),
+                half: (device.precision() == Precision::Half).then(|| program(Precision::Half)),
+            },
+        };
+        Self { architecture, calibration, device: device.clone(), engine, doubt: OnceLock::new() }
     }
 
     /// Its structure and its experiment.
@@ -81,49 +70,100 @@ impl Distinguisher {
         &self.architecture
     }
 
+    /// Where it runs.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// The log-odds that each sample is real. A sample is as many pairs as the experiment has.
     pub async fn log_odds(&self, pairs: &Pairs) -> Result<Vec<f64>> {
-        if !self.device.is_cpu() {
-            return Ok(self.trace(pairs, Recording::Nothing).await?.log_odds);
-        }
-        // A whole network on each core beats each layer on all cores: nothing leaves the cache.
-        let size = (CPU_CHUNK_VALUES / self.architecture.widest()).max(1);
-        let outputs = parallel::map(self.chunks(pairs, size)?, |samples| {
-            self.architecture.forward(pairs, samples, &mut self.pass(Body::Fused { jobs: 1 }))
-        });
-        let mut log_odds = Vec::new();
-        for output in outputs {
-            self.calibrate(&download(output).await?, &mut log_odds)?;
-        }
-        Ok(log_odds)
+        Ok(self.trace(pairs, Recording::Nothing).await?.log_odds)
     }
 
     /// The log-odds, with the attention maps or with every activation.
     pub async fn trace(&self, pairs: &Pairs, recording: Recording) -> Result<Trace> {
-        let [positions, channels] = self.architecture.input_shape();
-        let unfolded = self.architecture.widest() * self.architecture.config().kernel.unwrap_or(2);
-        let limit = if self.device.is_cpu() { 8 * CPU_CHUNK_VALUES } else { GPU_CHUNK_VALUES };
-        let mut trace = Trace::default();
-        for samples in self.chunks(pairs, (limit / unfolded.max(2 * positions * channels)).max(1))? {
-            let mut pass = Pass { recording, ..self.pass(self.device.body()) };
-            let output = self.architecture.forward(pairs, samples, &mut pass);
-            self.calibrate(&download(output).await?, &mut trace.log_odds)?;
-            for (index, (name, tensor)) in pass.recorded.into_iter().enumerate() {
-                let [_, shape @ ..] = tensor.dims();
-                if index == trace.maps.len() {
-                    trace.maps.push(FeatureMap { name, shape, values: Vec::new() });
+        self.run(pairs, Precision::Full, recording).await
+    }
+
+    /// Log-odds with the signs of [`Self::log_odds`], which is all that an accuracy needs, but sooner.
+    ///
+    /// They come from half precision where the device has it, and those near zero from full.
+    pub async fn answers(&self, pairs: &Pairs) -> Result<Vec<f64>> {
+        let Some(doubt) = self.doubt().await? else { return self.log_odds(pairs).await };
+        let mut log_odds = self.run(pairs, Precision::Half, Recording::Nothing).await?.log_odds;
+        let doubtful: Vec<usize> =
+            (0..log_odds.len()).filter(|sample| log_odds[*sample].abs() <= doubt).collect();
+        let again = pairs.select(&doubtful, self.architecture.experiment().pairs());
+        for (sample, exact) in doubtful.into_iter().zip(self.log_odds(&again).await?) {
+            log_odds[sample] = exact;
+        }
+        Ok(log_odds)
+    }
+
+    async fn doubt(&self) -> Result<Option<f64>> {
+        if self.device.precision() == Precision::Full {
+            return Ok(None);
+        }
+        if let Some(doubt) = self.doubt.get() {
+            return Ok(*doubt);
+        }
+        let pairs = Generator::new(self.architecture.experiment(), 0, Stream::Validation)
+            .samples(0..PROBE_SAMPLES)
+            .pairs;
+        let exact = self.log_odds(&pairs).await?;
+        let doubt = match self.run(&pairs, Precision::Half, Recording::Nothing).await {
+            // f16 has a narrower range than the network may use.
+            Err(Error::Overflow) => None,
+            rough => {
+                let squares: f64 =
+                    exact.iter().zip(rough?.log_odds).map(|(exact, rough)| (exact - rough).powi(2)).sum();
+                let doubt = DOUBT_ERRORS * (squares / PROBE_SAMPLES as f64).sqrt();
+                let doubtful = exact.iter().filter(|exact| exact.abs() <= doubt).count();
+                (doubtful as f64 <= MAX_DOUBT_SHARE * PROBE_SAMPLES as f64).then_some(doubt)
+            }
+        };
+        Ok(*self.doubt.get_or_init(|| doubt))
+    }
+
+    async fn run(&self, pairs: &Pairs, precision: Precision, recording: Recording) -> Result<Trace> {
+        let (samples, mut trace) = (self.samples_in(pairs)?, Trace::default());
+        if recording == Recording::Everything {
+            let bits = self.architecture.encode(pairs, 0..samples, 1);
+            trace.append(FeatureMap {
+                name: "input".into(),
+                shape: self.architecture.input_shape(),
+                values: bits.values(),
+            });
+        }
+        match &self.engine {
+            Engine::Cpu { full, half } => {
+                let program = half.as_ref().filter(|_| precision == Precision::Half).unwrap_or(full);
+                // A whole network on each core beats each layer on all cores: nothing leaves the cache.
+                let size = (CPU_CHUNK_VALUES / self.architecture.widest())
+                    .min(samples.div_ceil(parallel::threads()));
+                for (raw, part) in parallel::map(chunks(samples, size), |samples| {
+                    let mut part = Trace::default();
+                    (program.score(&self.architecture.encode(pairs, samples, 1), recording, &mut part), part)
+                }) {
+                    self.calibrate(&raw, &mut trace.log_odds)?;
+                    part.maps.into_iter().for_each(|map| trace.append(map));
                 }
-                trace.maps[index].values.extend(download(tensor).await?);
+            }
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(network) => {
+                for samples in chunks(samples, self.architecture.gpu_chunk()) {
+                    let input = self.architecture.encode(pairs, samples, parallel::threads());
+                    let raw = network
+                        .score(self.architecture.blueprint(), input, precision, recording, &mut trace)
+                        .await?;
+                    self.calibrate(&raw, &mut trace.log_odds)?;
+                }
             }
         }
         Ok(trace)
     }
 
-    fn pass(&self, body: Body) -> Pass<'_> {
-        Pass::new(self.architecture.blueprint(), &self.parameters, body)
-    }
-
-    fn chunks(&self, pairs: &Pairs, size: usize) -> Result<impl Iterator<Item = Range<usize>> + use<>> {
+    fn samples_in(&self, pairs: &Pairs) -> Result<usize> {
         let experiment = self.architecture.experiment();
         let (each, words) = (experiment.pairs(), experiment.spec().output_words);
         require!(
@@ -133,8 +173,7 @@ impl Distinguisher {
             "this model takes samples of {}, with {words} words in each output",
             counted(each as u64, "pair")
         );
-        let samples = pairs.len() / each;
-        Ok((0..samples).step_by(size).map(move |first| first..samples.min(first + size)))
+        Ok(pairs.len() / each)
     }
 
     fn calibrate(&self, raw: &[f32], log_odds: &mut Vec<f64>) -> Result<()> {
@@ -146,23 +185,31 @@ impl Distinguisher {
     }
 }
 
+fn chunks(samples: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = size.max(1);
+    (0..samples).step_by(size).map(move |first| first..samples.min(first + size))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        plan::Plan,
-        samples::{Generator, Stream},
-    };
+    use crate::plan::Plan;
+
+    fn untrained(samples: u64) -> (Distinguisher, Pairs) {
+        let jobs = Plan::from_toml("target = 'sha3-256' \n rounds = 3 \n net = 'cbam-resnet'")
+            .unwrap()
+            .jobs(None)
+            .unwrap();
+        let architecture = jobs[0].architecture();
+        let weights = architecture.blueprint().initial_weights(0);
+        let pairs = Generator::new(architecture.experiment(), 0, Stream::Test).samples(0..samples).pairs;
+        (Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &Device::cpu()), pairs)
+    }
 
     #[test]
     fn a_trace_holds_the_maps_that_made_the_block_output() {
-        let jobs = Plan::from_toml("target = 'sha3-256' \n rounds = 3").unwrap().jobs(None).unwrap();
-        let architecture = jobs[0].architecture();
-        let weights = architecture.blueprint().initial_weights(0);
-        let distinguisher =
-            Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &Device::cpu());
         // More samples than one chunk holds.
-        let pairs = Generator::new(architecture.experiment(), 0, Stream::Test).samples(0..300).pairs;
+        let (distinguisher, pairs) = untrained(300);
         let trace = pollster::block_on(distinguisher.trace(&pairs, Recording::Everything)).unwrap();
 
         let map = |name: &str| &trace.maps.iter().find(|map| map.name == name).unwrap().values;
@@ -176,12 +223,24 @@ mod tests {
             let attended = f[i] * channel.values[i / 4096 * 64 + i % 64] * spatial.values[i / 64];
             assert!((y[i] - (x[i] + f[i] + attended)).abs() < 1e-5);
         }
-        let fused = pollster::block_on(distinguisher.log_odds(&pairs)).unwrap();
-        assert!(
-            fused
-                .iter()
-                .zip(map("head.logit"))
-                .all(|(fused, traced)| (fused - f64::from(*traced)).abs() < 1e-5)
-        );
+        let plain = pollster::block_on(distinguisher.log_odds(&pairs)).unwrap();
+        assert!(plain.iter().zip(map("head.logit")).all(|(plain, traced)| *plain == f64::from(*traced)));
+    }
+
+    #[test]
+    fn answers_have_the_signs_of_the_exact_scores() {
+        let (mut distinguisher, pairs) = untrained(20_000);
+        let mut sorted = pollster::block_on(distinguisher.log_odds(&pairs)).unwrap();
+        sorted.sort_by(f64::total_cmp);
+        // The threshold goes where the scores are densest.
+        distinguisher.calibration.offset = -sorted[10_000];
+        let signs = |scores: Vec<f64>| scores.into_iter().map(|score| score > 0.0).collect::<Vec<_>>();
+        let exact = signs(pollster::block_on(distinguisher.log_odds(&pairs)).unwrap());
+        assert_eq!(signs(pollster::block_on(distinguisher.answers(&pairs)).unwrap()), exact);
+        if distinguisher.device.precision() == Precision::Half {
+            let rough =
+                pollster::block_on(distinguisher.run(&pairs, Precision::Half, Recording::Nothing)).unwrap();
+            assert!(signs(rough.log_odds) != exact && distinguisher.doubt.get().unwrap().is_some());
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The work of one step on one thread, which keeps a step to some tens of milliseconds.
-const STEP_FLOPS: u64 = 3_000_000_000;
+const STEP_FLOPS: u64 = 6_000_000_000;
 /// The most output words held for one step.
 const STEP_WORDS: u64 = 1 << 20;
 /// Steps start at this many inputs and double, so that a slow device also takes short ones.
@@ -27,6 +27,8 @@ pub struct Evidence<'a> {
     inputs: usize,
     seen: usize,
     sum: f64,
+    /// Whether only the signs of the log-odds need be exact.
+    signs_suffice: bool,
 }
 
 impl<'a> Evidence<'a> {
@@ -38,14 +40,19 @@ impl<'a> Evidence<'a> {
             "this model takes {} at a time, so a sample needs a multiple of {own}, not {pairs}",
             counted(own as u64, "pair")
         );
-        Ok(Self { distinguisher, inputs: pairs / own, seen: 0, sum: 0.0 })
+        Ok(Self { distinguisher, inputs: pairs / own, seen: 0, sum: 0.0, signs_suffice: false })
+    }
+
+    /// Lets a sample that needs no sum be scored by [`Distinguisher::answers`].
+    pub fn for_accuracy(self) -> Self {
+        Self { signs_suffice: self.inputs == 1, ..self }
     }
 
     /// The number of pairs that is best given to [`Self::add`] at once: a multiple of the model's.
     pub fn step_pairs(&self) -> usize {
         let architecture = self.distinguisher.architecture();
         let experiment = architecture.experiment();
-        let workers = if self.distinguisher.device.is_cpu() { parallel::threads() as u64 } else { 64 };
+        let workers = if self.distinguisher.device().is_cpu() { parallel::threads() as u64 } else { 64 };
         let by_time = STEP_FLOPS / architecture.blueprint().flops() * workers;
         let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
         by_time.min(by_memory).max(1) as usize * experiment.pairs()
@@ -53,6 +60,9 @@ impl<'a> Evidence<'a> {
 
     /// Scores the next pairs, and returns the log-odds of each sample that they complete.
     pub async fn add(&mut self, pairs: &Pairs) -> Result<Vec<f64>> {
+        if self.signs_suffice {
+            return self.distinguisher.answers(pairs).await;
+        }
         let mut complete = Vec::new();
         for log_odds in self.distinguisher.log_odds(pairs).await? {
             self.sum += log_odds;
@@ -106,10 +116,15 @@ impl<'a> Scorer<'a> {
     /// The generator's experiment may differ from the model's in its rounds, differences and pairs.
     pub fn new(distinguisher: &'a Distinguisher, generator: Generator, samples: Range<u64>) -> Result<Self> {
         let each = generator.experiment().pairs();
-        let evidence = Evidence::new(distinguisher, each)?;
+        let evidence = Evidence::new(distinguisher, each)?.for_accuracy();
         let step = FIRST_STEP * distinguisher.architecture().experiment().pairs() as u64;
         let pairs = samples.start * each as u64..samples.end * each as u64;
         Ok(Self { evidence, generator, pairs, step, labels: VecDeque::new() })
+    }
+
+    /// Scores in full precision throughout, where an accuracy would need only the signs.
+    pub fn keep_scores_exact(&mut self) {
+        self.evidence.signs_suffice = false;
     }
 
     /// The pairs that are still to be scored.

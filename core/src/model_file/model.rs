@@ -40,7 +40,11 @@ impl Card {
 impl Training {
     /// An empty record from this version, on `device`.
     pub fn on(device: &Device) -> Self {
-        Self { device: device.name().into(), version: env!("CARGO_PKG_VERSION").into(), ..Self::default() }
+        Self {
+            device: device.api().to_string(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            ..Self::default()
+        }
     }
 }
 

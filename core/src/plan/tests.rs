@@ -2,7 +2,7 @@ use super::{presets::PRESETS, *};
 use crate::{
     device::Device,
     samples::{Generator, Stream},
-    training::{Learner, Limit},
+    training::{Batch, Learner, Limit},
 };
 
 fn plan(lines: &str) -> Plan {
@@ -113,6 +113,7 @@ fn every_stage_of_every_preset_takes_a_step() {
                 &Device::cpu(),
             );
             let batch = Generator::new(architecture.experiment(), 0, Stream::Training(0)).samples(0..8);
+            let batch = Batch::new(architecture, batch);
             (0..2).for_each(|_| learner.step(&batch, 1e-4));
             let losses = pollster::block_on(learner.take_losses()).unwrap();
             assert!(losses[1] < losses[0], "{}: {losses:?}", preset.name);

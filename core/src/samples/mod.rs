@@ -30,6 +30,14 @@ impl Pairs {
         self.c0.is_empty()
     }
 
+    /// The pairs of these `samples`, where a sample is `each` pairs.
+    pub fn select(&self, samples: &[usize], each: usize) -> Self {
+        let len = each * self.words;
+        let gather =
+            |all: &[u64]| samples.iter().flat_map(|sample| &all[sample * len..][..len]).copied().collect();
+        Self { c0: gather(&self.c0), c1: gather(&self.c1), words: self.words }
+    }
+
     /// The two outputs of each of the pairs in `range`.
     pub fn iter(&self, range: Range<usize>) -> impl Iterator<Item = (&[u64], &[u64])> {
         let words = range.start * self.words..range.end * self.words;

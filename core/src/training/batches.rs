@@ -1,10 +1,29 @@
 //! Which samples each step learns from.
 
 use super::Limit;
-use crate::samples::{Generator, Samples};
+use crate::{
+    distinguisher::{Architecture, input::Input},
+    parallel,
+    samples::{Generator, Samples},
+};
 
 /// Each epoch starts this much further round the set, so that no two have the same batches.
 const EPOCH_TURN: f64 = 0.618_033_988_749_895;
+
+/// Samples as a network reads them.
+#[derive(Debug)]
+pub struct Batch {
+    pub(crate) input: Input,
+    pub(crate) labels: Vec<bool>,
+}
+
+impl Batch {
+    /// Applies the view, and packs the bits.
+    pub fn new(architecture: &Architecture, samples: Samples) -> Self {
+        let input = architecture.encode(&samples.pairs, 0..samples.labels.len(), parallel::threads());
+        Self { input, labels: samples.labels }
+    }
+}
 
 /// The batches of a run. A fixed set is made again in each epoch, and never held.
 #[derive(Debug)]

@@ -1,38 +1,43 @@
-//! One optimisation step at a time.
+//! One optimisation step at a time, on either kind of device.
 
 use std::sync::Arc;
 
-use burn::tensor::{
-    Tensor,
-    activation::{log_sigmoid, sigmoid},
-};
-
-use super::{Loss, Recipe, adam::Adam};
+use super::{Batch, Loss, Recipe};
 use crate::{
     Error, Result,
     device::Device,
     distinguisher::{
-        Architecture, Calibration, Distinguisher,
+        Architecture,
         blueprint::{Role, Weights},
-        cpu::release_idle_buffers,
-        pass::{Parameters, Pass, download, upload},
+        cpu,
     },
-    samples::Samples,
 };
 
 /// The least weight of a new batch in batch norm's running statistics.
-const STATISTICS_RATE: f64 = 0.05;
+const STATISTICS_RATE: f32 = 0.05;
 
-/// A network's values at one moment, on its device. Keeping one copies nothing.
-#[derive(Debug, Clone)]
-pub(super) struct Snapshot {
-    trained: Tensor<1>,
-    statistics: Tensor<1>,
+/// One step of Adam, with Keras's constants.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Update {
+    /// The learning rate, corrected for the moments' start at zero.
+    pub rate: f32,
+    /// The weight of this batch in the running statistics.
+    pub statistics_rate: f32,
 }
 
-impl Snapshot {
-    pub async fn weights(self) -> Result<Weights> {
-        Ok(Weights { trained: download(self.trained).await?, statistics: download(self.statistics).await? })
+impl Update {
+    pub const MEAN_RATE: f32 = 0.1;
+    pub const SQUARE_RATE: f32 = 0.001;
+    pub const EPSILON: f32 = 1e-7;
+
+    /// For the step of this number, counted from 1.
+    pub fn new(step: u64, rate: f64) -> Self {
+        let filled = |rate: f32| 1.0 - (1.0 - f64::from(rate)).powf(step as f64);
+        Self {
+            rate: (rate * filled(Self::SQUARE_RATE).sqrt() / filled(Self::MEAN_RATE)) as f32,
+            // The first steps count equally, so that a short run forgets the initial statistics.
+            statistics_rate: STATISTICS_RATE.max(1.0 / step as f32),
+        }
     }
 }
 
@@ -40,15 +45,18 @@ impl Snapshot {
 #[derive(Debug)]
 pub struct Learner {
     architecture: Arc<Architecture>,
-    device: Device,
     loss: Loss,
-    now: Snapshot,
-    /// The L2 penalty's gradient, for each unit of each weight.
-    decay: Tensor<1>,
-    adam: Adam,
+
     steps: u64,
-    /// The losses of the steps since they were last read.
-    losses: Vec<Tensor<1>>,
+    engine: Engine,
+}
+
+#[derive(Debug)]
+enum Engine {
+    /// With the losses of the steps since they were last read.
+    Cpu(Box<cpu::Learner>, Vec<f32>),
+    #[cfg(feature = "wgpu")]
+    Gpu(Box<crate::distinguisher::gpu::Learner>),
 }
 
 impl Learner {
@@ -64,87 +72,44 @@ impl Learner {
             let factor = if array.role == Role::Kernel { 2.0 * recipe.l2 as f32 } else { 0.0 };
             decay.push(array.role, vec![factor; array.size()]);
         }
-        let [trained, statistics, decay] =
-            [weights.trained.clone(), weights.statistics.clone(), decay.trained]
-                .map(|values| upload(values, device.burn()));
-        Self {
-            architecture: architecture.clone(),
-            device: device.clone(),
-            loss: recipe.loss,
-            now: Snapshot { trained, statistics },
-            decay,
-            adam: Adam::new(),
-            steps: 0,
-            losses: Vec::new(),
-        }
+        let (decay, precision) = (decay.trained, device.precision());
+        let engine = match device.gpu() {
+            #[cfg(feature = "wgpu")]
+            Some(gpu) => {
+                Engine::Gpu(crate::distinguisher::gpu::Learner::new(weights, decay, gpu, precision).into())
+            }
+            _ => Engine::Cpu(cpu::Learner::new(weights.clone(), decay, precision).into(), Vec::new()),
+        };
+        Self { architecture: architecture.clone(), loss: recipe.loss, steps: 0, engine }
     }
 
-    /// Learns from one batch. It reads nothing back, so a GPU works on while the next is made.
-    pub fn step(&mut self, batch: &Samples, rate: f64) {
-        let mut parameters = self.parameters(&self.now);
-        parameters.trained =
-            parameters.trained.into_iter().map(|layer| layer.autodiff().require_grad()).collect();
-        let mut pass = Pass {
-            training: true,
-            ..Pass::new(self.architecture.blueprint(), &parameters, self.device.body())
-        };
-        let logits = self.architecture.forward(&batch.pairs, 0..batch.labels.len(), &mut pass);
-
-        let signs = batch.labels.iter().map(|real| if *real { 1.0 } else { -1.0 });
-        let margins = logits * upload(signs.collect(), self.device.burn());
-        let loss = match self.loss {
-            Loss::Bce => -log_sigmoid(margins).mean(),
-            Loss::Mse => sigmoid(-margins).square().mean(),
-        };
-        let mut tape = loss.backward();
-        self.losses.push(loss.inner());
-
-        let gradients = parameters
-            .trained
-            .iter()
-            .map(|layer| layer.grad_remove(&mut tape).expect("every layer reaches the loss"));
-        let Snapshot { trained, statistics } = self.now.clone();
-        let gradient = Tensor::cat(gradients.collect(), 0) + trained.clone() * self.decay.clone();
-        // The first steps count equally, so that a short run forgets the initial statistics.
+    /// Learns from one batch. A GPU may still be at it on return.
+    pub fn step(&mut self, batch: &Batch, rate: f64) {
         self.steps += 1;
-        let weight = STATISTICS_RATE.max(1.0 / self.steps as f64);
-        let seen = Tensor::cat(pass.batch_statistics, 0).without_autodiff();
-        self.now = Snapshot {
-            trained: trained - self.adam.change(gradient, rate),
-            statistics: statistics * (1.0 - weight) + seen * weight,
-        };
+        let (blueprint, update) = (self.architecture.blueprint(), Update::new(self.steps, rate));
+        match &mut self.engine {
+            Engine::Cpu(learner, losses) => losses.push(learner.step(blueprint, batch, self.loss, update)),
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(learner) => learner.step(blueprint, batch, self.loss, update),
+        }
     }
 
     /// Waits for the device, and returns the loss of each step since the last call, without L2.
     pub async fn take_losses(&mut self) -> Result<Vec<f32>> {
-        if self.losses.is_empty() {
-            return Ok(Vec::new());
-        }
-        let losses = download(Tensor::cat(std::mem::take(&mut self.losses), 0)).await?;
+        let losses = match &mut self.engine {
+            Engine::Cpu(_, losses) => std::mem::take(losses),
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(learner) => learner.take_losses().await?,
+        };
         if losses.iter().all(|loss| loss.is_finite()) { Ok(losses) } else { Err(Error::Overflow) }
     }
 
-    /// The network as it is now, uncalibrated.
-    pub fn distinguisher(&self) -> Distinguisher {
-        self.distinguisher_at(&self.now, Calibration::NONE)
-    }
-
-    pub(super) fn snapshot(&self) -> Snapshot {
-        self.now.clone()
-    }
-
-    pub(super) fn distinguisher_at(&self, snapshot: &Snapshot, calibration: Calibration) -> Distinguisher {
-        let (architecture, device) = (self.architecture.clone(), self.device.clone());
-        Distinguisher { architecture, parameters: self.parameters(snapshot), calibration, device }
-    }
-
-    fn parameters(&self, snapshot: &Snapshot) -> Parameters {
-        Parameters::split(self.architecture.blueprint(), &snapshot.trained, &snapshot.statistics)
-    }
-}
-
-impl Drop for Learner {
-    fn drop(&mut self) {
-        release_idle_buffers();
+    /// The weights as they are now.
+    pub async fn weights(&self) -> Result<Weights> {
+        match &self.engine {
+            Engine::Cpu(learner, _) => Ok(learner.weights.clone()),
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(learner) => learner.weights().await,
+        }
     }
 }

@@ -7,8 +7,6 @@ mod recipe;
 pub use recipe::{Budget, Limit, Loss, Recipe, Schedule, TrainingSettings};
 
 #[cfg(feature = "networks")]
-mod adam;
-#[cfg(feature = "networks")]
 mod batches;
 #[cfg(feature = "networks")]
 mod calibration;
@@ -19,6 +17,8 @@ mod job;
 #[cfg(feature = "networks")]
 mod learner;
 #[cfg(feature = "networks")]
+mod memory;
+#[cfg(feature = "networks")]
 mod pace;
 #[cfg(feature = "networks")]
 mod run;
@@ -27,8 +27,11 @@ mod selection;
 
 #[cfg(feature = "networks")]
 pub use {
+    batches::Batch,
     host::{Control, Host, Phase, Progress, Stopwatch},
     job::Job,
     learner::Learner,
     run::{Run, train},
 };
+#[cfg(feature = "networks")]
+pub(crate) use {calibration::cross_entropy, learner::Update};

@@ -71,7 +71,8 @@ impl Pace {
         };
         let scoring = |samples: u64| 1.1 * samples as f64 / self.scoring_speed;
         let test = self.budget.test_samples.map_or(scoring(MAX_TEST).min(TEST_SHARE * seconds), scoring);
-        let calibration = scoring(self.calibration_samples()).min(CALIBRATION_SHARE * seconds);
+        // Calibration runs in full precision, at as little as half the speed.
+        let calibration = scoring(2 * self.calibration_samples()).min(CALIBRATION_SHARE * seconds);
         let end = self.deadline() - test - calibration - self.seconds_for_validation();
         // A test too large for the budget overruns it, rather than leave nothing for training.
         ((now - self.started) / (end - self.started).max(seconds / 4.0)).min(1.0)

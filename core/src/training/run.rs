@@ -1,19 +1,19 @@
 //! The training loop: learn, keep the best checkpoint, calibrate it, and test it.
 
 use super::{
-    Control, Host, Job, Learner, Phase, Progress,
+    Batch, Control, Host, Job, Learner, Phase, Progress,
     batches::Batches,
     calibration::{self, Fit},
-    learner::Snapshot,
     pace::{Allowance, Pace},
     selection::Selection,
 };
 use crate::{
-    Result,
+    Error, Result,
     device::Device,
     distinguisher::{Calibration, Distinguisher, blueprint::Weights},
     evaluation::{Scored, Scorer, Tally},
     model_file::{Card, Checkpoint, Lineage, Model, Training, Validation},
+    parallel,
     samples::{Generator, Stream},
 };
 
@@ -23,8 +23,14 @@ const QUEUED_STEPS: u64 = 4;
 /// Runs `job` to its end, from the weights of `start` or from random ones.
 pub async fn train(job: &Job, start: Option<&Model>, device: &Device, host: &mut impl Host) -> Result<Model> {
     let mut run = Run::new(job, start, device)?;
-    run.fit(host).await?;
-    run.finish(host).await
+    match run.fit(host).await {
+        Ok(_) => run.finish(host).await,
+        Err(Error::OutOfMemory) => {
+            drop(run);
+            Err(super::memory::advice(job, device).await)
+        }
+        Err(other) => Err(other),
+    }
 }
 
 /// A job in progress.
@@ -39,7 +45,7 @@ pub struct Run {
     history: Vec<Checkpoint>,
     selection: Selection,
     /// The checkpoint that is kept, by its place in the history.
-    best: (usize, Snapshot),
+    best: (usize, Weights),
     validation_samples: Option<u64>,
     fraction: f64,
     samples: u64,
@@ -70,7 +76,7 @@ impl Run {
         Self {
             pace: Pace::new(*job.budget(), batches.steps(), recipe.cycles),
             selection: Selection::default(),
-            best: (0, learner.snapshot()),
+            best: (0, weights.clone()),
             job: job.clone(),
             device: device.clone(),
             learner,
@@ -94,16 +100,25 @@ impl Run {
     /// Trains until the budget is spent, and returns the best checkpoint. It reads no test sample.
     pub async fn fit(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
         // A GPU compiles its kernels on first use, which must not count as its speed.
-        self.learner.distinguisher().log_odds(&self.batches.generator.samples(0..2).pairs).await?;
+        self.distinguisher(&self.best.1, Calibration::NONE)
+            .answers(&self.batches.generator.samples(0..2).pairs)
+            .await?;
         self.checkpoint(&[], host).await?;
         self.pace.started = host.seconds();
 
-        let (mut step, mut passed, mut losses) = (0, 0, Vec::new());
+        let (mut step, mut passed, mut losses, mut next) = (0, 0, Vec::new(), None);
         while self.fraction < 1.0 && !self.stopped {
             let began = host.seconds();
-            let batch = self.batches.get(step);
-            self.learner.step(&batch, self.job.recipe().rate(self.fraction));
+            let make = |step| Batch::new(self.job.architecture(), self.batches.get(step));
+            let (batch, rate) =
+                (next.take().unwrap_or_else(|| make(step)), self.job.recipe().rate(self.fraction));
             step += 1;
+            if self.device.is_cpu() {
+                self.learner.step(&batch, rate);
+            } else {
+                // Queueing a step's kernels keeps this thread busy, so the others make the next batch.
+                next = Some(parallel::beside(|| self.learner.step(&batch, rate), || make(step)));
+            }
             if self.device.is_cpu() || step % QUEUED_STEPS == 1 {
                 losses.extend(self.learner.take_losses().await?);
             }
@@ -128,15 +143,15 @@ impl Run {
 
     /// Calibrates the best checkpoint on validation samples that did not choose it, and tests it.
     pub async fn finish(mut self, host: &mut impl Host) -> Result<Model> {
-        let (best, snapshot) = self.best.clone();
-        let uncalibrated = self.learner.distinguisher_at(&snapshot, Calibration::NONE);
+        let (best, weights) = std::mem::take(&mut self.best);
+        let uncalibrated = self.distinguisher(&weights, Calibration::NONE);
         let allowance = self.pace.calibration(host.seconds());
         let (Fit { calibration, .. }, fresh) =
             self.validate(Phase::Calibrating, &uncalibrated, allowance, host).await?;
 
         let fresh = fresh.tally();
 
-        let distinguisher = self.learner.distinguisher_at(&snapshot, calibration);
+        let distinguisher = self.distinguisher(&weights, calibration);
         let (mut test, allowance) = (Tally::default(), self.pace.test(self.samples));
         self.score(Phase::Testing, &distinguisher, allowance, host, |scored| {
             test.add(&scored.log_odds, &scored.labels)
@@ -162,15 +177,17 @@ impl Run {
             ..Training::on(&self.device)
         };
         let card = Card::new(architecture, calibration, training, test.figures(architecture.experiment()));
-        Model::new(card, architecture.clone(), snapshot.weights().await?)
+        Model::new(card, architecture.clone(), weights)
     }
 
     /// Validates the weights as they are, and keeps them if they are the best.
     async fn checkpoint(&mut self, losses: &[f32], host: &mut impl Host) -> Result<()> {
         let began = host.seconds();
         let allowance = self.validation_samples.map_or(self.pace.first_validation(began), Allowance::exactly);
-        let (Fit { loss, .. }, scored) =
-            self.validate(Phase::Validating, &self.learner.distinguisher(), allowance, host).await?;
+        let weights = self.learner.weights().await?;
+        let (Fit { loss, .. }, scored) = self
+            .validate(Phase::Validating, &self.distinguisher(&weights, Calibration::NONE), allowance, host)
+            .await?;
         let tally = scored.tally();
         self.validation_samples = Some(tally.samples());
         self.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
@@ -180,7 +197,7 @@ impl Run {
         let reached =
             is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
         if reached || is_candidate && self.selection.keeps(&scored) {
-            (self.best, self.pace.best_loss) = ((self.history.len(), self.learner.snapshot()), loss);
+            (self.best, self.pace.best_loss) = ((self.history.len(), weights), loss);
         }
         self.stopped |= reached;
         self.history.push(Checkpoint {
@@ -225,6 +242,10 @@ impl Run {
         };
         let generator = Generator::new(self.job.architecture().experiment(), self.job.seed(), stream);
         let mut scorer = Scorer::new(distinguisher, generator, first..first + allowance.samples)?;
+        if phase == Phase::Calibrating {
+            // Rounding would leave an offset, which a sum over many pairs multiplies.
+            scorer.keep_scores_exact();
+        }
         let mut count = 0;
         while !allowance.is_spent(count, host.seconds())
             && let Some(scored) = scorer.next().await?
@@ -240,6 +261,10 @@ impl Run {
         let (fraction, samples_per_second) = (self.fraction, self.samples_per_second());
         let progress = Progress { phase, fraction, samples_per_second, history: &self.history, scored };
         self.stopped |= host.after_step(progress).await == Control::Stop;
+    }
+
+    fn distinguisher(&self, weights: &Weights, calibration: Calibration) -> Distinguisher {
+        Distinguisher::new(self.job.architecture().clone(), weights, calibration, &self.device)
     }
 
     fn samples_per_second(&self) -> f64 {

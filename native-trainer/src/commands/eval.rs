@@ -112,8 +112,10 @@ impl Measurement {
         let mut archive = Archive::open(path)?;
         let reader = archive.reader(experiment.spec(), true)?;
         *experiment = experiment.with(|settings| settings.pairs = Some(Count(reader.pairs as u64)))?;
-        let (mut scorer, bar) =
-            (FileScorer { evidence: Evidence::new(distinguisher, reader.pairs)?, reader }, Bar::new());
+        let (mut scorer, bar) = (
+            FileScorer { evidence: Evidence::new(distinguisher, reader.pairs)?.for_accuracy(), reader },
+            Bar::new(),
+        );
         while let Some(scored) = scorer.next().await? {
             bar.show_steady(scorer.reader.fraction(), &self.add(&scored));
         }
@@ -151,7 +153,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut object = json!(figures);
     object["experiment"] = json!(experiment);
     object["seed"] = json!(args.data.is_none().then_some(args.seed));
-    object["device"] = json!(device.name());
+    object["device"] = json!(device.api());
     let source =
         args.data.map_or(format!("{experiment}, seed {}", args.seed), |path| path.display().to_string());
     let text = terminal::fields([

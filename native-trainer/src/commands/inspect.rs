@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<()> {
     let (card, blueprint) = (&model.card, model.architecture().blueprint());
     let mut object = json!(card);
     object["parameters"] = json!(blueprint.size());
+    object["input"] = json!(blueprint.input);
     object["flops"] = json!(blueprint.flops());
     let layers = blueprint.layers.iter().map(|layer| json!({ "name": layer.name, "output": layer.output, "parameters": layer.size(), "flops": layer.flops }));
     object["layers"] = layers.collect();

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use ndlab_core::{
-    device::{Adapter, Device},
+    device::{Adapter, Device, DeviceChoice},
     distinguisher::networks::{self, NETWORKS},
     plan::presets::PRESETS,
     target::TARGETS,
@@ -90,11 +90,13 @@ fn presets() -> Vec<Value> {
 }
 
 async fn devices() -> Vec<Value> {
-    let adapter = Adapter::find().await;
-    let has_gpu = adapter.as_ref().is_some_and(|adapter| !adapter.is_software);
-    let entry = |name: &str, about: String, auto: bool| json!({ "name": name, "summary": about + if auto { "; auto takes it" } else { "" }, "auto": auto });
-    let gpu = adapter.map(|Adapter { name, is_software }| {
-        entry("wgpu", name + if is_software { ", a software adapter" } else { "" }, has_gpu)
-    });
-    [entry("cpu", Device::cpu().to_string(), !has_gpu)].into_iter().chain(gpu).collect()
+    let auto = Adapter::chosen(DeviceChoice::Auto).await.map_or(DeviceChoice::Cpu, |adapter| adapter.api);
+    let mut found = vec![(DeviceChoice::Cpu, Device::cpu().to_string())];
+    for choice in [DeviceChoice::Wgpu, DeviceChoice::Cuda] {
+        if let Some(Adapter { api, name, is_software }) = Adapter::chosen(choice).await {
+            found.push((api, name + if is_software { ", a software adapter" } else { "" }));
+        }
+    }
+    let entry = |(api, about): (DeviceChoice, String)| json!({ "name": api, "summary": about + if api == auto { "; auto takes it" } else { "" }, "auto": api == auto });
+    found.into_iter().map(entry).collect()
 }

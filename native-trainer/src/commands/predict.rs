@@ -89,7 +89,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut scorer = FileScorer { reader, evidence: Evidence::new(&distinguisher, pairs)? };
 
     let kind = if args.log_odds { "log_odds" } else { "probability" };
-    let mut object = json!({ "samples": samples, "pairs": pairs, "kind": kind, "device": device.name() });
+    let mut object = json!({ "samples": samples, "pairs": pairs, "kind": kind, "device": device.api() });
     let done =
         format!("Scored {} of {} on {device}", counted(samples, "sample"), counted(pairs as u64, "pair"));
     if let Some(output) = output {

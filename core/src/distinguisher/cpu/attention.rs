@@ -1,270 +1,289 @@
-//! Fused CBAM and squeeze-and-excitation, with the residual sum.
+//! What closes a residual block: the plain sum, CBAM, or squeeze-and-excitation.
 //!
-//! Both give `x + f * (keep + channel * spatial)`: CBAM keeps `f` once more, and
+//! The last two give `skip + f * (keep + channel * spatial)`: CBAM keeps `f` once more, and
 //! squeeze-and-excitation keeps nothing and has a spatial weight of 1. A sample fits in the first
 //! cache, so the backward pass computes the maps again instead of storing them.
 
-use burn::{backend::flex::FlexTensor, tensor::Tensor};
 use itertools::izip;
 
 use super::{
-    buffer::{Buffer, values, vector},
-    extension::{self, Gradients, Kernel, Operands, Outputs},
+    Kernel, Tile,
+    buffer::{Buffer, Scratch},
     gate::Gate,
-    math::{add_scaled, dot, larger, largest_product, sigmoid},
-    total,
+    padded,
+    vector::{Lanes, Simd, with_simd},
 };
-use crate::{
-    distinguisher::layers::{AttentionShape, SPATIAL_KERNEL},
-    parallel,
-    simd::vectorised,
+use crate::distinguisher::{
+    FeatureMap,
+    layers::{AttentionShape, SPATIAL_KERNEL},
 };
+use crate::simd::vectorised;
 
 const PADDING: usize = SPATIAL_KERNEL / 2;
+/// The spatial kernel's weights. Its bias follows them.
+const TAPS: usize = 2 * SPATIAL_KERNEL;
 
-/// Closes a residual block with input `x` and features `f`.
-pub fn attention(
+pub struct Sum;
+
+impl Kernel for Sum {
+    fn forward(&self, tile: &Tile, y: &mut [f32]) {
+        vectorised!(izip!(y, tile.features(), skip(tile)).for_each(|(y, f, skip)| *y = f + skip));
+    }
+
+    fn backward(&self, _: &Tile, dy: &mut [f32], dx: Option<&mut [f32]>, _: &mut [f32]) {
+        dx.into_iter().for_each(|dx| dx.copy_from_slice(dy));
+    }
+
+    fn sums_len(&self) -> usize {
+        0
+    }
+
+    fn gradient(&self, _: &[f32], _: &mut [f32]) {}
+}
+
+fn skip<'a>(tile: &Tile<'a>) -> &'a [f32] {
+    tile.skip.expect("a residual block has a skip")
+}
+
+pub struct Attention {
     shape: AttentionShape,
-    x: Tensor<3>,
-    f: Tensor<3>,
-    weights: Tensor<1>,
-    jobs: usize,
-) -> Tensor<3> {
-    let samples = f.dims()[0];
-    let kernel = Fused { shape, samples, shard: samples.div_ceil(jobs) };
-    extension::run(kernel, weights, Some(f), Some(x), None).0
-}
-
-#[derive(Debug)]
-struct Fused {
-    shape: AttentionShape,
-    samples: usize,
-    shard: usize,
-}
-
-impl Fused {
-    fn sample_len(&self) -> usize {
-        self.shape.positions * self.shape.channels
-    }
-
-    fn tensor(&self, values: Buffer) -> FlexTensor {
-        values.into_tensor([self.samples, self.shape.positions, self.shape.channels])
-    }
-}
-
-fn present(operand: &Option<FlexTensor>) -> &[f32] {
-    values(operand.as_ref().expect("attention has features and a skip"))
-}
-
-impl Kernel for Fused {
-    fn forward(&self, operands: &Operands) -> Outputs {
-        let (f, x) = (present(&operands.input), present(&operands.skip));
-        let gate = Gate::new(self.shape, values(&operands.weights));
-        let (len, shard) = (self.sample_len(), self.shard * self.sample_len());
-        let mut y = Buffer::new(f.len());
-        parallel::map(izip!(y.chunks_mut(shard), f.chunks(shard), x.chunks(shard)), |(y, f, x)| {
-            let mut maps = Maps::new(self.shape);
-            for (y, f, x) in izip!(y.chunks_mut(len), f.chunks(len), x.chunks(len)) {
-                vectorised!({
-                    maps.compute(&gate, f);
-                    maps.apply(f, x, y);
-                });
-            }
-        });
-        Outputs { output: self.tensor(y), batch_statistics: None, saved: Vec::new() }
-    }
-
-    fn backward(
-        &self,
-        operands: &Operands,
-        _: &[FlexTensor],
-        gradient: FlexTensor,
-        so_far: Option<FlexTensor>,
-    ) -> Gradients {
-        assert!(so_far.is_none(), "only attention reads a block's features");
-        let (f, dy, weights) = (present(&operands.input), values(&gradient), values(&operands.weights));
-        let gate = Gate::new(self.shape, weights);
-        let (len, shard) = (self.sample_len(), self.shard * self.sample_len());
-        let mut df = Buffer::new(f.len());
-        let sums =
-            parallel::map(izip!(df.chunks_mut(shard), f.chunks(shard), dy.chunks(shard)), |(df, f, dy)| {
-                let (mut maps, mut d_maps) = (Maps::new(self.shape), Maps::new(self.shape));
-                let mut sums = Gate::new(self.shape, &vec![0.0; weights.len()]);
-                for (df, f, dy) in izip!(df.chunks_mut(len), f.chunks(len), dy.chunks(len)) {
-                    vectorised!({
-                        maps.compute(&gate, f);
-                        maps.back_through_spatial(&gate, f, dy, &mut d_maps, &mut sums, df);
-                        maps.back_through_channel(&gate, f, &mut d_maps, &mut sums, df);
-                    });
-                }
-                sums.flatten(weights.len())
-            });
-        Gradients { weights: vector(total(sums)), input: Some(self.tensor(df)) }
-    }
+    gate: Gate,
+    /// CBAM's spatial kernel, then its bias.
+    spatial: Vec<f32>,
+    /// Zero on the channels and -∞ on the padding, which then is never a maximum.
+    floor: Buffer,
 }
 
 /// One sample's attention and the steps to it, or the gradients of those.
 struct Maps {
-    shape: AttentionShape,
     /// Each channel's mean and maximum over the positions, and the hidden units for each.
-    mean: Buffer,
-    max: Buffer,
-    mean_hidden: Vec<f32>,
-    max_hidden: Vec<f32>,
-    channel: Buffer,
-    /// Each position's mean and maximum over the weighted channels, with zero padding.
+    mean: Scratch,
+    max: Scratch,
+    hidden: [Vec<f32>; 2],
+    channel: Scratch,
+    /// Each position's mean and maximum over the weighted channels, with zeros around them.
     pooled: [Vec<f32>; 2],
     spatial: Vec<f32>,
-    /// A row of scratch space.
-    row: Buffer,
 }
 
 impl Maps {
     fn new(shape: AttentionShape) -> Self {
-        let [mean, max, channel, row] = [(); 4].map(|()| Buffer::new(shape.channels));
-        let [mean_hidden, max_hidden] = [(); 2].map(|()| vec![0.0; shape.hidden]);
-        let pooled = [(); 2].map(|()| vec![0.0; shape.positions + 2 * PADDING]);
-        Self {
-            shape,
-            mean,
-            max,
-            mean_hidden,
-            max_hidden,
-            channel,
-            pooled,
-            spatial: vec![1.0; shape.positions],
-            row,
-        }
+        let [mean, max, channel] = [(); 3].map(|()| Scratch::new(padded(shape.channels)));
+        let hidden = [(); 2].map(|()| vec![0.0; shape.hidden]);
+        let pooled = [(); 2].map(|()| vec![0.0; padded(shape.positions) + 2 * PADDING]);
+        Self { mean, max, hidden, channel, pooled, spatial: vec![1.0; padded(shape.positions)] }
+    }
+}
+
+impl Attention {
+    pub fn new(shape: AttentionShape, mut weights: &[f32]) -> Self {
+        let (gate, mut floor) = (Gate::take(shape, &mut weights), Buffer::zeroed(padded(shape.channels)));
+        floor[shape.channels..].fill(f32::NEG_INFINITY);
+        Self { shape, gate, spatial: weights.to_vec(), floor }
     }
 
     #[inline(always)]
-    fn keep(&self) -> f32 {
-        f32::from(self.shape.is_cbam)
+    fn width(&self) -> usize {
+        padded(self.shape.channels)
     }
 
     #[inline(always)]
-    fn compute(&mut self, gate: &Gate, f: &[f32]) {
-        let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
-        let (mean, max, channel) = (&mut *self.mean, &mut *self.max, &mut *self.channel);
-        mean.fill(0.0);
-        max.fill(f32::NEG_INFINITY);
-        let share = 1.0 / positions as f32;
-        for row in f.chunks_exact(channels) {
-            for (mean, max, f) in izip!(&mut *mean, &mut *max, row) {
-                *mean += f * share;
-                *max = larger(*max, *f);
+    fn sample_len(&self) -> usize {
+        self.shape.positions * self.width()
+    }
+
+    #[inline(always)]
+    fn compute(&self, simd: impl Simd, f: &[f32], maps: &mut Maps) {
+        let (AttentionShape { is_cbam, positions, channels, .. }, width) = (self.shape, self.width());
+        let (mean, max, channel) = (&mut *maps.mean, &mut *maps.max, &mut *maps.channel);
+        for at in simd.starts(width) {
+            let (mut sum, mut largest) = (simd.splat(0.0), simd.splat(f32::NEG_INFINITY));
+            for row in f.chunks_exact(width) {
+                (sum, largest) = (sum + simd.load(row, at), largest.max(simd.load(row, at)));
             }
+            (sum * (1.0 / positions as f32)).store(mean, at);
+            largest.store(max, at);
+            simd.splat(0.0).store(channel, at);
         }
-        channel.fill(0.0);
-        gate.add_logits(mean, &mut self.mean_hidden, channel);
+        self.gate.add_logits(simd, mean, &mut maps.hidden[0], channel);
         if is_cbam {
-            gate.add_logits(max, &mut self.max_hidden, channel);
+            self.gate.add_logits(simd, max, &mut maps.hidden[1], channel);
         }
-        channel.iter_mut().for_each(|logit| *logit = sigmoid(*logit));
+        for at in simd.starts(width) {
+            simd.load(channel, at).sigmoid().store(channel, at);
+        }
         if !is_cbam {
             return;
         }
 
-        let [means, maxima] = &mut self.pooled;
-        for (row, mean, max) in izip!(f.chunks_exact(channels), &mut means[PADDING..], &mut maxima[PADDING..])
-        {
-            *mean = dot(row, channel) / channels as f32;
-            *max = largest_product(row, channel);
-        }
-        self.spatial.fill(gate.spatial[2 * SPATIAL_KERNEL]);
-        for index in 0..2 * SPATIAL_KERNEL {
-            add_scaled(&mut self.spatial, gate.spatial[index], &self.pooled[index % 2][index / 2..]);
-        }
-        self.spatial.iter_mut().for_each(|logit| *logit = sigmoid(*logit));
-    }
-
-    #[inline(always)]
-    fn apply(&self, f: &[f32], x: &[f32], y: &mut [f32]) {
-        let (channels, keep, channel) = (self.shape.channels, self.keep(), &*self.channel);
-        for (y, f, x, spatial) in izip!(
-            y.chunks_exact_mut(channels),
-            f.chunks_exact(channels),
-            x.chunks_exact(channels),
-            &self.spatial
-        ) {
-            for (y, f, x, channel) in izip!(y, f, x, channel) {
-                *y = x + f * (keep + channel * spatial);
+        let ([means, maxima], floor) = (&mut maps.pooled, &*self.floor);
+        for (row, mean, max) in izip!(f.chunks_exact(width), &mut means[PADDING..], &mut maxima[PADDING..]) {
+            let (mut sum, mut largest) = (simd.splat(0.0), simd.splat(f32::NEG_INFINITY));
+            for at in simd.starts(width) {
+                let weighted = simd.load(row, at) * simd.load(channel, at);
+                (sum, largest) = (sum + weighted, largest.max(weighted + simd.load(floor, at)));
             }
+            (*mean, *max) = (sum.sum() * (1.0 / channels as f32), largest.largest());
+        }
+        for at in simd.starts(padded(positions)) {
+            let mut logit = simd.splat(self.spatial[TAPS]);
+            for tap in 0..TAPS {
+                logit = simd
+                    .load(&maps.pooled[tap % 2], at + tap / 2)
+                    .mul_add(simd.splat(self.spatial[tap]), logit);
+            }
+            logit.sigmoid().store(&mut maps.spatial, at);
         }
     }
 
-    /// Writes `df` as if the channel map were constant, and that map's gradient to `d.channel`.
+    /// Writes the gradients of the spatial map's inputs to `d.pooled`, and adds to its kernel's `sums`.
     #[inline(always)]
     fn back_through_spatial(
         &self,
-        gate: &Gate,
+        simd: impl Simd,
+        maps: &Maps,
         f: &[f32],
         dy: &[f32],
-        d: &mut Self,
-        sums: &mut Gate,
+        d: &mut Maps,
+        sums: &mut [f32],
+    ) {
+        let (width, channel) = (self.width(), &*maps.channel);
+        d.spatial.fill(0.0);
+        for (d_logit, spatial, f, dy) in
+            izip!(&mut d.spatial, &maps.spatial, f.chunks_exact(width), dy.chunks_exact(width))
+        {
+            let mut sum = simd.splat(0.0);
+            for at in simd.starts(width) {
+                sum = (simd.load(f, at) * simd.load(channel, at)).mul_add(simd.load(dy, at), sum);
+            }
+            *d_logit = sum.sum() * spatial * (1.0 - spatial);
+        }
+        d.pooled.iter_mut().for_each(|pooled| pooled.fill(0.0));
+        for tap in 0..TAPS {
+            sums[tap] += simd.dot(&d.spatial, &maps.pooled[tap % 2][tap / 2..]);
+            simd.add_scaled(&mut d.pooled[tap % 2][tap / 2..], self.spatial[tap], &d.spatial);
+        }
+        sums[TAPS] += d.spatial.iter().sum::<f32>();
+    }
+
+    /// Writes `df` as if the channel map were constant, and the gradient of that map's logits to
+    /// `d.channel`. Positions with the same input bits tie for a maximum: `ties` counts them.
+    #[inline(always)]
+    fn back_through_product(
+        &self,
+        simd: impl Simd,
+        maps: &Maps,
+        [f, dy]: [&[f32]; 2],
+        d: &mut Maps,
+        ties: &mut [f32],
         df: &mut [f32],
     ) {
-        let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
-        let (keep, channel) = (self.keep(), &*self.channel);
-        if is_cbam {
-            let weighted = &mut *d.row;
-            for (d_logit, spatial, f, dy) in
-                izip!(&mut d.spatial, &self.spatial, f.chunks_exact(channels), dy.chunks_exact(channels))
-            {
-                izip!(&mut *weighted, f, channel).for_each(|(weighted, f, channel)| *weighted = f * channel);
-                *d_logit = dot(weighted, dy) * spatial * (1.0 - spatial);
+        let (width, keep) = (self.width(), simd.splat(f32::from(self.shape.is_cbam)));
+        let share = simd.splat(1.0 / self.shape.channels as f32);
+        for at in simd.starts(width) {
+            let (channel, max) = (simd.load(&maps.channel, at), simd.load(&maps.max, at));
+            let [mut d_channel, mut tied] = [simd.splat(0.0); 2];
+            let rows = izip!(df.chunks_exact_mut(width), f.chunks_exact(width), dy.chunks_exact(width));
+            let pooled = izip!(
+                &maps.spatial,
+                &maps.pooled[1][PADDING..],
+                &d.pooled[0][PADDING..],
+                &d.pooled[1][PADDING..]
+            );
+            for ((df, f, dy), (spatial, largest, d_mean, d_largest)) in rows.zip(pooled) {
+                let (f, dy) = (simd.load(f, at), simd.load(dy, at));
+                let mut d_weighted = dy * *spatial;
+                if self.shape.is_cbam {
+                    d_weighted = simd.splat(*d_mean).mul_add(share, d_weighted);
+                    d_weighted += simd.splat(*d_largest).where_equal(f * channel, simd.splat(*largest));
+                    tied += simd.splat(1.0).where_equal(f, max);
+                }
+                d_channel = d_weighted.mul_add(f, d_channel);
+                d_weighted.mul_add(channel, keep * dy).store(df, at);
             }
-            d.pooled.iter_mut().for_each(|pooled| pooled.fill(0.0));
-            for index in 0..2 * SPATIAL_KERNEL {
-                let (which, window) = (index % 2, index / 2..index / 2 + positions);
-                sums.spatial[index] += dot(&d.spatial, &self.pooled[which][window.clone()]);
-                add_scaled(&mut d.pooled[which][window], gate.spatial[index], &d.spatial);
-            }
-            sums.spatial[2 * SPATIAL_KERNEL] += d.spatial.iter().sum::<f32>();
-        }
-
-        let d_channel = &mut *d.channel;
-        d_channel.fill(0.0);
-        for (position, (df, f, dy)) in
-            izip!(df.chunks_exact_mut(channels), f.chunks_exact(channels), dy.chunks_exact(channels))
-                .enumerate()
-        {
-            let (spatial, max) = (self.spatial[position], self.pooled[1][PADDING + position]);
-            let d_mean = d.pooled[0][PADDING + position] / channels as f32;
-            let d_max = d.pooled[1][PADDING + position];
-            for (df, f, dy, channel, d_channel) in izip!(df, f, dy, channel, &mut *d_channel) {
-                let d_weighted = dy * spatial + d_mean + if f * channel == max { d_max } else { 0.0 };
-                *d_channel += d_weighted * f;
-                *df = keep * dy + d_weighted * channel;
-            }
+            (d_channel * channel * (simd.splat(1.0) - channel)).store(&mut d.channel, at);
+            tied.store(ties, at);
         }
     }
 
     /// Adds to `df` what reaches it through the channel map.
     #[inline(always)]
-    fn back_through_channel(&self, gate: &Gate, f: &[f32], d: &mut Self, sums: &mut Gate, df: &mut [f32]) {
-        let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
-        let (d_logits, d_mean, d_max, ties) = (&mut *d.channel, &mut *d.mean, &mut *d.max, &mut *d.row);
-        izip!(&mut *d_logits, &*self.channel)
-            .for_each(|(d_logit, channel)| *d_logit *= channel * (1.0 - channel));
-        gate.backward(&self.mean, &self.mean_hidden, d_logits, sums, d_mean);
-        let (share, max) = (1.0 / positions as f32, &*self.max);
-        if !is_cbam {
-            df.chunks_exact_mut(channels).for_each(|df| add_scaled(df, share, d_mean));
-            return;
+    fn back_through_channel(
+        &self,
+        simd: impl Simd,
+        maps: &Maps,
+        [f, ties]: [&[f32]; 2],
+        d: &mut Maps,
+        sums: &mut [f32],
+        df: &mut [f32],
+    ) {
+        let (width, is_cbam) = (self.width(), self.shape.is_cbam);
+        self.gate.backward(simd, &maps.mean, &maps.hidden[0], &d.channel, sums, &mut d.mean);
+        if is_cbam {
+            self.gate.backward(simd, &maps.max, &maps.hidden[1], &d.channel, sums, &mut d.max);
         }
-
-        // Positions with the same input bits tie for the maximum, and share its gradient.
-        gate.backward(max, &self.max_hidden, d_logits, sums, d_max);
-        ties.fill(0.0);
-        for row in f.chunks_exact(channels) {
-            izip!(&mut *ties, row, max).for_each(|(ties, f, max)| *ties += f32::from(f == max));
-        }
-        izip!(&mut *d_max, ties).for_each(|(d_max, ties)| *d_max /= *ties);
-        for (df, f) in df.chunks_exact_mut(channels).zip(f.chunks_exact(channels)) {
-            for (df, f, max, d_mean, d_max) in izip!(df, f, max, &*d_mean, &*d_max) {
-                *df += d_mean * share + d_max * f32::from(f == max);
+        for at in simd.starts(width) {
+            let d_mean = simd.load(&d.mean, at) * (1.0 / self.shape.positions as f32);
+            let d_max = if is_cbam { simd.load(&d.max, at) / simd.load(ties, at) } else { simd.splat(0.0) };
+            let max = simd.load(&maps.max, at);
+            for (df, f) in df.chunks_exact_mut(width).zip(f.chunks_exact(width)) {
+                (simd.load(df, at) + d_mean + d_max.where_equal(simd.load(f, at), max)).store(df, at);
             }
         }
+    }
+}
+
+impl Kernel for Attention {
+    fn forward(&self, tile: &Tile, y: &mut [f32]) {
+        let (mut maps, len, width) = (Maps::new(self.shape), self.sample_len(), self.width());
+        let samples = izip!(y.chunks_mut(len), tile.features().chunks(len), skip(tile).chunks(len));
+        with_simd!(simd => for (y, f, skip) in samples {
+            self.compute(simd, f, &mut maps);
+            for at in simd.starts(width) {
+                let (channel, keep) = (simd.load(&maps.channel, at), simd.splat(f32::from(self.shape.is_cbam)));
+                for (y, f, skip, spatial) in izip!(y.chunks_exact_mut(width), f.chunks_exact(width), skip.chunks_exact(width), &maps.spatial) {
+                    let factor = channel.mul_add(simd.splat(*spatial), keep);
+                    simd.load(f, at).mul_add(factor, simd.load(skip, at)).store(y, at);
+                }
+            }
+        });
+    }
+
+    fn backward(&self, tile: &Tile, dy: &mut [f32], df: Option<&mut [f32]>, sums: &mut [f32]) {
+        let (mut maps, mut d, len) = (Maps::new(self.shape), Maps::new(self.shape), self.sample_len());
+        let ((gate_sums, spatial_sums), mut ties) =
+            (sums.split_at_mut(self.gate.len()), Scratch::new(self.width()));
+        let samples =
+            izip!(df.unwrap_or_default().chunks_mut(len), tile.features().chunks(len), dy.chunks(len));
+        with_simd!(simd => for (df, f, dy) in samples {
+            self.compute(simd, f, &mut maps);
+            if self.shape.is_cbam {
+                self.back_through_spatial(simd, &maps, f, dy, &mut d, spatial_sums);
+            }
+            self.back_through_product(simd, &maps, [f, dy], &mut d, &mut ties, df);
+            self.back_through_channel(simd, &maps, [f, &ties], &mut d, gate_sums, df);
+        });
+    }
+
+    fn sums_len(&self) -> usize {
+        self.gate.len() + padded(TAPS + 1)
+    }
+
+    fn gradient(&self, sums: &[f32], gradient: &mut [f32]) {
+        let all = [&self.gate.gradient(sums), &sums[self.gate.len()..]].concat();
+        gradient.copy_from_slice(&all[..gradient.len()]);
+    }
+
+    fn attention(&self, tile: &Tile) -> Vec<FeatureMap> {
+        let AttentionShape { is_cbam, positions, channels, .. } = self.shape;
+        let map = |name: &str, shape| FeatureMap { name: name.into(), shape, values: Vec::new() };
+        let (mut channel, mut spatial) = (map(".channel", [1, channels]), map(".spatial", [positions, 1]));
+        let mut maps = Maps::new(self.shape);
+        for f in tile.features().chunks(self.sample_len()) {
+            with_simd!(simd => self.compute(simd, f, &mut maps));
+            channel.values.extend(&maps.channel[..channels]);
+            spatial.values.extend(&maps.spatial[..positions]);
+        }
+        [channel].into_iter().chain(is_cbam.then_some(spatial)).collect()
     }
 }

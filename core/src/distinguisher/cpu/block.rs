@@ -1,210 +1,120 @@
-//! The fused building block.
-//!
-//! Training keeps one intermediate tensor, `z`, which is what batch norm sees. Batch norm needs the
-//! whole batch's sums, so each direction takes two passes over memory. Inference takes one.
-
-use std::{marker::PhantomData, ops::Range};
-
-use burn::{backend::flex::FlexTensor, tensor::Tensor};
+//! A convolution with what follows it, short of batch norm.
 
 use super::{
-    buffer::{Buffer, values, vector},
-    channels::{Affine, Sums},
-    convolution::{Convolution, InputGradient, transpose_taps},
-    extension::{self, Gradients, Kernel, Operands, Outputs},
-    math::{Curve, Identity, Relu, Swish, add_scaled},
-    tiling::{Batch, Weights, part},
-    total,
+    Kernel, Tile,
+    buffer::{Buffer, Scratch},
+    convolution::Convolution,
+    packing::Source,
+    pad_rows, padded, unpad_rows,
+    vector::{Lanes, add, with_simd},
 };
 use crate::{
-    distinguisher::layers::{Activation, BlockShape, EPSILON, Order, Signal},
-    parallel,
-    simd::vectorised,
+    device::Precision,
+    distinguisher::layers::{ConvolutionShape, Order},
 };
 
-/// The block's output, and the batch's mean and variance unless the `running` ones are given.
-pub fn block(
-    shape: &BlockShape,
-    x: Signal,
-    skip: Option<Tensor<3>>,
-    weights: Tensor<1>,
-    running: Option<Tensor<1>>,
-    jobs: usize,
-) -> (Tensor<3>, Option<Tensor<1>>) {
-    let (samples, bits, input) = match x {
-        Signal::Bits(bits) => (bits.shape[0], Some(bits), None),
-        Signal::Features(features) => (features.dims()[0], None, Some(features)),
-    };
-    let batch = Batch::new(shape.clone(), bits, samples, jobs);
-    match shape.order {
-        Order::NormThen(Activation::Relu) => {
-            extension::run(Fused::<Relu>(batch, PhantomData), weights, input, skip, running)
+pub struct Block {
+    shape: ConvolutionShape,
+    order: Order,
+    convolution: Convolution,
+    /// Only in training, and not for the first layer.
+    reversed: Option<Convolution>,
+    /// Empty directly before batch norm, where a bias only moves the mean.
+    bias: Buffer,
+}
+
+impl Block {
+    /// `weights` start with the kernel and the bias.
+    pub fn new(
+        shape: ConvolutionShape,
+        order: Order,
+        weights: &[f32],
+        precision: Precision,
+        passes_back: bool,
+    ) -> Self {
+        let filters = shape.output[1];
+        let (kernel, rest) = weights.split_at(shape.kernel_rows() * filters);
+        let mut bias = Buffer::zeroed(if matches!(order, Order::NormThen(_)) { 0 } else { padded(filters) });
+        pad_rows(&rest[..filters], filters, &mut bias);
+        Self {
+            shape,
+            order,
+            convolution: Convolution::new(shape, kernel, precision),
+            reversed: passes_back.then(|| Convolution::reversed(shape, kernel, precision)),
+            bias,
         }
-        Order::NormThen(Activation::Swish) => {
-            extension::run(Fused::<Swish>(batch, PhantomData), weights, input, skip, running)
-        }
-        Order::ReluThenNorm { .. } => {
-            extension::run(Fused::<Identity>(batch, PhantomData), weights, input, skip, running)
+    }
+
+    fn has_relu(&self) -> bool {
+        matches!(self.order, Order::ReluThenNorm { .. })
+    }
+
+    fn adds_input(&self) -> bool {
+        self.order == Order::ReluThenNorm { add_input: true }
+    }
+
+    /// The convolution, its bias, and the ReLU where that precedes batch norm.
+    fn rectified(&self, tile: &Tile, z: &mut [f32]) {
+        self.convolution.apply(source(tile), z, false);
+        let (bias, has_relu) = (&*self.bias, self.has_relu());
+        if !bias.is_empty() {
+            with_simd!(simd => for row in z.chunks_exact_mut(bias.len()) {
+                for at in simd.starts(bias.len()) {
+                    let sum = simd.load(row, at) + simd.load(bias, at);
+                    if has_relu { sum.relu() } else { sum }.store(row, at);
+                }
+            });
         }
     }
 }
 
-/// The block with `C` as the curve after batch norm.
-#[derive(Debug)]
-struct Fused<C>(Batch, PhantomData<C>);
-
-impl<C: Curve> Fused<C> {
-    fn activate(&self, operands: &Operands, norm: &Affine, tile: &Range<usize>, z: &[f32], y: &mut [f32]) {
-        vectorised!({
-            norm.activate::<C>(z, y);
-            if let Some(skip) = &operands.skip {
-                add_scaled(y, 1.0, &values(skip)[part(tile, self.0.output_len)]);
-            }
-        });
-    }
-
-    fn infer(&self, operands: &Operands, running: &[f32], y: &mut [f32]) {
-        let (batch, len) = (&self.0, self.0.output_len);
-        let weights = batch.weights(operands);
-        let mut statistics = running.to_vec();
-        (0..batch.filters()).for_each(|filter| statistics[filter] -= batch.omitted_bias(&weights, filter));
-        let norm = batch.norm(&weights, &statistics);
-        parallel::map(batch.shards().zip(y.chunks_mut(batch.shard * len)), |(tiles, y)| {
-            let mut convolution = Convolution::new(&batch.shape, batch.tile);
-            let (mut scratch, mut z) = (batch.input_scratch(), Buffer::new(batch.tile * len));
-            for (tile, y) in tiles.zip(y.chunks_mut(batch.tile * len)) {
-                let z = &mut z[..y.len()];
-                batch.before_norm(&mut convolution, &weights, batch.input(operands, &tile, &mut scratch), z);
-                self.activate(operands, &norm, &tile, z, y);
-            }
-        });
-    }
-
-    /// Writes `z` and `y`, and returns the means and then variances of `z`.
-    fn train(&self, operands: &Operands, z: &mut [f32], y: &mut [f32]) -> Vec<f32> {
-        let (batch, len) = (&self.0, self.0.output_len);
-        let weights = batch.weights(operands);
-        let sums = total(parallel::map(batch.shards().zip(z.chunks_mut(batch.shard * len)), |(tiles, z)| {
-            let mut convolution = Convolution::new(&batch.shape, batch.tile);
-            let (mut scratch, mut sums) = (batch.input_scratch(), Sums::new(batch.filters()));
-            for (tile, z) in tiles.zip(z.chunks_mut(batch.tile * len)) {
-                batch.before_norm(&mut convolution, &weights, batch.input(operands, &tile, &mut scratch), z);
-                vectorised!(sums.add_moments(z));
-            }
-            sums.totals()
-        }));
-
-        let rows = (batch.samples * batch.shape.output[0]) as f64;
-        let (sum, squares) = sums.split_at(batch.filters());
-        let variances =
-            sum.iter().zip(squares).map(|(sum, squares)| (squares / rows - (sum / rows).powi(2)).abs());
-        let statistics: Vec<f32> =
-            sum.iter().map(|sum| sum / rows).chain(variances).map(|value| value as f32).collect();
-
-        let norm = batch.norm(&weights, &statistics);
-        parallel::map(batch.shards().zip(y.chunks_mut(batch.shard * len)), |(tiles, y)| {
-            for (tile, y) in tiles.zip(y.chunks_mut(batch.tile * len)) {
-                self.activate(operands, &norm, &tile, &z[part(&tile, len)], y);
-            }
-        });
-        statistics
-    }
-
-    /// The gradients of gamma and then beta, and the gradient at `z` through the batch's statistics.
-    fn norm_gradients(
-        &self,
-        weights: &Weights,
-        norm: &Affine,
-        statistics: &[f32],
-        z: &[f32],
-        dy: &[f32],
-    ) -> (Vec<f32>, Affine) {
-        let (batch, filters) = (&self.0, self.0.filters());
-        let sums = total(parallel::map(batch.shards(), |tiles| {
-            let mut sums = Sums::new(filters);
-            for tile in tiles.map(|tile| part(&tile, batch.output_len)) {
-                vectorised!(norm.sum_gradient::<C>(&z[tile.clone()], &dy[tile], &mut sums));
-            }
-            sums.totals()
-        }));
-
-        let rows = (batch.samples * batch.shape.output[0]) as f64;
-        let mean = |filter: usize| f64::from(statistics[filter]);
-        let deviation = |filter: usize| f64::from(statistics[filters + filter] + EPSILON).sqrt();
-        let d_beta = |filter: usize| sums[filter];
-        let d_gamma =
-            |filter: usize| (sums[filters + filter] - mean(filter) * sums[filter]) / deviation(filter);
-        let through_statistics = Affine::new(filters, |filter| {
-            let share = -f64::from(weights.gamma[filter]) / deviation(filter) / rows;
-            let slope = share * d_gamma(filter) / deviation(filter);
-            (slope as f32, (share * d_beta(filter) - slope * mean(filter)) as f32)
-        });
-        let gradients = (0..filters).map(d_gamma).chain((0..filters).map(d_beta));
-        (gradients.map(|value| value as f32).collect(), through_statistics)
-    }
+fn source<'a>(tile: &Tile<'a>) -> Source<'a> {
+    tile.x.map_or_else(
+        || {
+            let bits = tile.input.bits();
+            Source::Bits(bits.words_from(tile.samples.start), bits.clear)
+        },
+        Source::Floats,
+    )
 }
 
-impl<C: Curve> Kernel for Fused<C> {
-    fn forward(&self, operands: &Operands) -> Outputs {
-        let batch = &self.0;
-        let shape = [batch.samples, batch.shape.output[0], batch.filters()];
-        let mut y = Buffer::new(batch.samples * batch.output_len);
-        if let Some(running) = &operands.running {
-            self.infer(operands, values(running), &mut y);
-            return Outputs { output: y.into_tensor(shape), batch_statistics: None, saved: Vec::new() };
+impl Kernel for Block {
+    fn forward(&self, tile: &Tile, z: &mut [f32]) {
+        self.rectified(tile, z);
+        if self.adds_input() {
+            add(z, tile.features());
         }
-        let mut z = Buffer::new(y.len());
-        let mut statistics = self.train(operands, &mut z, &mut y);
-        let saved = vec![z.into_tensor(shape), vector(statistics.clone())];
-        let weights = batch.weights(operands);
-        (0..batch.filters()).for_each(|filter| statistics[filter] += batch.omitted_bias(&weights, filter));
-        Outputs { output: y.into_tensor(shape), batch_statistics: Some(vector(statistics)), saved }
     }
 
-    fn backward(
-        &self,
-        operands: &Operands,
-        saved: &[FlexTensor],
-        gradient: FlexTensor,
-        so_far: Option<FlexTensor>,
-    ) -> Gradients {
-        let batch = &self.0;
-        let (z, statistics, dy) = (values(&saved[0]), values(&saved[1]), values(&gradient));
-        let weights = batch.weights(operands);
-        let norm = batch.norm(&weights, statistics);
-        let (d_norm, through_statistics) = self.norm_gradients(&weights, &norm, statistics, z, dy);
+    fn backward(&self, tile: &Tile, dz: &mut [f32], mut dx: Option<&mut [f32]>, sums: &mut [f32]) {
+        if let Some(dx) = dx.as_mut().filter(|_| self.adds_input()) {
+            dx.copy_from_slice(dz);
+        }
+        if self.has_relu() {
+            // What the ReLU gave is not kept, and a rounded `z - x` would not tell its zeros.
+            let mut rectified = Scratch::new(dz.len());
+            self.rectified(tile, &mut rectified);
+            with_simd!(simd => for at in simd.starts(dz.len()) {
+                simd.load(dz, at).where_positive(simd.load(&rectified, at)).store(dz, at);
+            });
+        }
+        let (d_kernel, d_bias) = sums.split_at_mut(sums.len() - padded(self.shape.output[1]));
+        if !self.bias.is_empty() {
+            with_simd!(simd => for row in dz.chunks_exact(d_bias.len()) {
+                simd.add_scaled(d_bias, 1.0, row);
+            });
+        }
+        self.convolution.add_gradient(source(tile), dz, d_kernel);
+        if let Some((reversed, dx)) = self.reversed.as_ref().zip(dx) {
+            reversed.apply(Source::Floats(dz), dx, self.adds_input());
+        }
+    }
 
-        let add = so_far.is_some();
-        let fresh =
-            |input: &FlexTensor| Buffer::new(values(input).len()).into_tensor(input.layout().shape().dims());
-        let mut dx = so_far.or_else(|| operands.input.as_ref().map(fresh));
-        let transposed_kernel = dx.as_ref().map(|_| transpose_taps(&batch.shape, weights.kernel));
-        let mut dx_shards =
-            dx.iter_mut().flat_map(|dx| dx.storage_mut::<f32>().chunks_mut(batch.shard * batch.input_len));
+    fn sums_len(&self) -> usize {
+        (self.shape.kernel_rows() + 1) * padded(self.shape.output[1])
+    }
 
-        let shards = batch.shards().map(|tiles| (tiles, dx_shards.next().unwrap_or_default()));
-        let mut d_weights = total(parallel::map(shards, |(tiles, dx)| {
-            let mut convolution = Convolution::new(&batch.shape, batch.tile);
-            let (mut scratch, mut dz) = (batch.input_scratch(), Buffer::new(batch.tile * batch.output_len));
-            let mut sums = Buffer::new(weights.kernel.len() + batch.filters());
-            sums.fill(0.0);
-            let (d_kernel, d_bias) = sums.split_at_mut(weights.kernel.len());
-            let mut dx_tiles = dx.chunks_mut(batch.tile * batch.input_len);
-            for tile in tiles {
-                let rows = part(&tile, batch.output_len);
-                let (z, dy, dz) = (&z[rows.clone()], &dy[rows.clone()], &mut dz[..rows.len()]);
-                vectorised!(norm.backward::<C>(&through_statistics, z, dy, dz));
-
-                let x = batch.input(operands, &tile, &mut scratch);
-                let input = transposed_kernel.as_deref().zip(dx_tiles.next());
-                let mut input =
-                    input.map(|(transposed_kernel, dx)| InputGradient { transposed_kernel, dx, add });
-                batch.back_through_relu(x, z, dz, d_bias, &mut input);
-                convolution.backward(x, dz, d_kernel, input);
-            }
-            sums.to_vec()
-        }));
-        d_weights.extend(d_norm);
-        Gradients { weights: vector(d_weights), input: dx }
+    fn gradient(&self, sums: &[f32], gradient: &mut [f32]) {
+        unpad_rows(sums, self.shape.output[1], gradient);
     }
 }

@@ -1,96 +1,139 @@
-//! A block's linear part on one tile: a matrix product for each tap, on a shifted copy.
+//! A convolution and its two gradients, as products on one tile.
+//!
+//! A product's rows are the samples, at one position. Its sum runs over the taps that fall inside
+//! the input there, so nothing is unfolded and no padding is multiplied.
+
+use std::ops::Range;
 
 use super::{
+    PANEL,
     buffer::Buffer,
-    matrix::{Matrix, transpose},
+    packing::{Packed, Source, depth, pack_panel},
+    padded,
+    product::{Axis, Product, Target},
+    transposed,
 };
-use crate::distinguisher::layers::BlockShape;
+use crate::{
+    device::Precision,
+    distinguisher::layers::{ConvolutionShape, Taps},
+};
 
-/// One job's convolutions, with their scratch space.
-pub struct Convolution<'a> {
-    shape: &'a BlockShape,
-    shifted: Buffer,
+/// Values that are packed at once, so that they are still in cache when they are read.
+const BLOCK_VALUES: usize = 1 << 13;
+/// The rows that a product keeps in registers.
+pub const BLOCK_ROWS: usize = 8;
+
+pub struct Convolution {
+    shape: ConvolutionShape,
+    precision: Precision,
+    /// (panels, taps, depth, [`PANEL`])
+    kernel: Buffer,
 }
 
-impl<'a> Convolution<'a> {
-    /// For tiles of up to `samples` samples.
-    pub fn new(shape: &'a BlockShape, samples: usize) -> Self {
-        let ([length, channels], [positions, filters]) = (shape.input, shape.output);
-        let len = if shape.taps == [0] { 0 } else { (positions * channels).max(length * filters) };
-        Self { shape, shifted: Buffer::new(samples * len) }
+impl Convolution {
+    /// `kernel` is (taps, channels, filters).
+    pub fn new(shape: ConvolutionShape, kernel: &[f32], precision: Precision) -> Self {
+        Self::of_taps(shape, kernel.chunks(kernel.len() / shape.taps.count), precision)
     }
 
-    /// Writes the convolution of `x` to `z`. `kernel` is (taps, channels, filters).
-    pub fn forward(&mut self, x: &[f32], kernel: &[f32], z: &mut [f32]) {
-        let ([length, channels], [positions, filters]) = (self.shape.input, self.shape.output);
-        for (index, (tap, kernel)) in
-            self.shape.taps.iter().zip(kernel.chunks(channels * filters)).enumerate()
-        {
-            let rows = shift(x, channels, [length, positions], *tap, &mut self.shifted);
-            rows.multiply(Matrix::new(kernel, filters), z, index > 0);
+    /// The convolution that takes the gradient of the output to that of the input.
+    pub fn reversed(shape: ConvolutionShape, kernel: &[f32], precision: Precision) -> Self {
+        let ConvolutionShape { input, output, taps } = shape;
+        let matrices = kernel.chunks(kernel.len() / taps.count).rev().map(|tap| transposed(tap, output[1]));
+        let taps = Taps { first: -taps.offset(taps.count - 1), ..taps };
+        Self::of_taps(ConvolutionShape { input: output, output: input, taps }, matrices, precision)
+    }
+
+    fn of_taps(
+        shape: ConvolutionShape,
+        taps: impl Iterator<Item = impl AsRef<[f32]>>,
+        precision: Precision,
+    ) -> Self {
+        let (filters, size) = (shape.output[1], depth(shape.input[1], precision) * PANEL);
+        let mut kernel = Buffer::zeroed(filters.div_ceil(PANEL) * shape.taps.count * size);
+        for (tap, matrix) in taps.enumerate() {
+            for (panel, first) in kernel.chunks_mut(shape.taps.count * size).zip((0..).step_by(PANEL)) {
+                pack_panel(matrix.as_ref(), filters, first, precision, &mut panel[tap * size..][..size]);
+            }
+        }
+        Self { shape, precision, kernel }
+    }
+
+    /// Writes the convolution of `x` to `z`, or adds it there.
+    pub fn apply(&self, x: Source, z: &mut [f32], add: bool) {
+        let Self { precision, .. } = *self;
+        let ConvolutionShape { input: [length, channels], output: [positions, filters], taps } =
+            by_rows(self.shape);
+        let (x_len, z_len) = (length * padded(channels), positions * padded(filters));
+        let (depth, lanes) = (depth(channels, precision), padded(channels) / precision.per_lane());
+        let block = (BLOCK_VALUES / x_len).max(1).next_multiple_of(BLOCK_ROWS);
+        for (z, first) in z.chunks_mut(block * z_len).zip((0..).step_by(block)) {
+            let rows = z.len() / z_len;
+            let packed = Packed::along(x.from(first * x_len), rows, x_len, precision);
+            for (panel, column) in self.kernel.chunks(taps.count * depth * PANEL).zip((0..).step_by(PANEL)) {
+                for position in 0..positions {
+                    let start = position as isize + taps.first;
+                    let inside = within(start, taps.step, taps.count, length);
+                    let read = start + (inside.start * taps.step) as isize;
+                    let product = Product {
+                        left: packed.lanes.get(read.max(0) as usize * lanes..).unwrap_or_default(),
+                        rows,
+                        row_stride: packed.stride,
+                        right: &panel[inside.start * depth * PANEL..],
+                        columns: filters - column,
+                        axes: [
+                            Axis { len: inside.len(), left: taps.step * lanes, right: depth * PANEL },
+                            Axis { len: depth, left: 1, right: PANEL },
+                        ],
+                        precision,
+                    };
+                    let values = &mut z[position * padded(filters) + column..];
+                    product.write(Target { values, stride: z_len, add });
+                }
+            }
         }
     }
 
-    /// Adds the tile's part to the kernel's gradient, and passes `dz` back to the input.
-    pub fn backward(
-        &mut self,
-        x: &[f32],
-        dz: &[f32],
-        d_kernel: &mut [f32],
-        mut input: Option<InputGradient>,
-    ) {
-        let ([length, channels], [positions, filters]) = (self.shape.input, self.shape.output);
-        let size = channels * filters;
-        for (index, (tap, d_kernel)) in self.shape.taps.iter().zip(d_kernel.chunks_mut(size)).enumerate() {
-            // Lined up with the input's rows, one copy serves both products.
-            let rows = shift(dz, filters, [positions, length], -tap, &mut self.shifted);
-            Matrix::new(x, channels).transposed().multiply(rows, d_kernel, true);
-            if let Some(InputGradient { transposed_kernel, dx, add }) = &mut input {
-                let kernel = Matrix::new(&transposed_kernel[index * size..][..size], channels);
-                rows.multiply(kernel, dx, *add || index > 0);
+    /// Adds the kernel's gradient to `sums`, which are (taps, channels, padded filters).
+    pub fn add_gradient(&self, x: Source, dz: &[f32], sums: &mut [f32]) {
+        let Self { precision, .. } = *self;
+        let ConvolutionShape { input: [length, channels], output: [positions, filters], taps } =
+            by_rows(self.shape);
+        let (x_width, z_width) = (padded(channels), padded(filters));
+        let rows = dz.len() / (positions * z_width);
+        let x = Packed::across(x, rows, length * x_width, precision);
+        let dz = Packed::across(Source::Floats(dz), rows, positions * z_width, precision);
+        for (tap, sums) in sums.chunks_mut(channels * z_width).enumerate() {
+            let inside = within(taps.offset(tap), 1, positions, length);
+            for column in (0..filters).step_by(PANEL).filter(|_| !inside.is_empty()) {
+                let product = Product {
+                    left: &x.lanes[inside.start.strict_add_signed(taps.offset(tap)) * x_width..],
+                    rows: channels,
+                    row_stride: 1,
+                    right: &dz.lanes[inside.start * z_width + column..],
+                    columns: filters - column,
+                    axes: [
+                        Axis { len: rows.div_ceil(precision.per_lane()), left: x.stride, right: dz.stride },
+                        Axis { len: inside.len(), left: x_width, right: z_width },
+                    ],
+                    precision,
+                };
+                product.write(Target { values: &mut sums[column..], stride: z_width, add: true });
             }
         }
     }
 }
 
-/// Where a tile's input gradient goes.
-pub struct InputGradient<'a> {
-    /// From [`transpose_taps`].
-    pub transposed_kernel: &'a [f32],
-    pub dx: &'a mut [f32],
-    /// Whether `dx` holds something to add to.
-    pub add: bool,
+/// Where each position reads itself alone, every position can be a row of one product.
+fn by_rows(shape: ConvolutionShape) -> ConvolutionShape {
+    if shape.is_pointwise() {
+        return ConvolutionShape { input: [1, shape.input[1]], output: [1, shape.output[1]], ..shape };
+    }
+    shape
 }
 
-/// The kernel as (taps, filters, channels), which `gemm` then reads without packing it.
-pub fn transpose_taps(shape: &BlockShape, kernel: &[f32]) -> Buffer {
-    let (size, filters) = (kernel.len() / shape.taps.len(), shape.output[1]);
-    let mut transposed = Buffer::new(kernel.len());
-    for (source, target) in kernel.chunks(size).zip(transposed.chunks_mut(size)) {
-        transpose(source, filters, target);
-    }
-    transposed
-}
-
-/// Takes samples of `from` rows to `to` rows: row `r` is the source's row `r + by`, or zero.
-fn shift<'a>(
-    source: &'a [f32],
-    width: usize,
-    [from, to]: [usize; 2],
-    by: isize,
-    scratch: &'a mut [f32],
-) -> Matrix<'a> {
-    if by == 0 && from == to {
-        return Matrix::new(source, width);
-    }
-    let start = (-by).clamp(0, to as isize) as usize;
-    let end = (from as isize - by).clamp(start as isize, to as isize) as usize;
-    let first = (start as isize + by).clamp(0, from as isize) as usize;
-    let shifted = &mut scratch[..source.len() / from * to];
-    for (target, sample) in shifted.chunks_mut(to * width).zip(source.chunks(from * width)) {
-        target[..start * width].fill(0.0);
-        target[start * width..end * width].copy_from_slice(&sample[first * width..][..(end - start) * width]);
-        target[end * width..].fill(0.0);
-    }
-    Matrix::new(shifted, width)
+/// The `i` below `count` for which `start + i · step` lies in `0..length`.
+fn within(start: isize, step: usize, count: usize, length: usize) -> Range<usize> {
+    let steps_to = |edge: isize| ((edge - start).max(0) as usize).div_ceil(step).min(count);
+    steps_to(0)..steps_to(length as isize)
 }

@@ -1,53 +1,71 @@
 //! The two-layer perceptron that weighs the channels, for one sample.
 
 use super::{
-    math::{Curve, Relu, add_scaled, dot},
-    matrix::transpose,
+    buffer::Buffer,
+    pad_rows, padded, transposed, unpad_rows,
+    vector::{Lanes, Simd},
 };
 use crate::distinguisher::layers::AttentionShape;
 
-/// An attention module's weights or their gradients, with a row of channels for each hidden unit.
-#[derive(Clone)]
+/// Its weights, or their gradients, are padded rows of channels: one for each hidden unit's inputs,
+/// one for each unit's outputs, and the outputs' bias. The units' biases follow.
 pub struct Gate {
     channels: usize,
-    reduce: Vec<f32>,
-    expand: Vec<f32>,
-    /// Both biases are zero for squeeze-and-excitation.
-    reduce_bias: Vec<f32>,
-    expand_bias: Vec<f32>,
-    /// CBAM's spatial kernel, then its bias.
-    pub spatial: Vec<f32>,
+    hidden: usize,
+    weights: Buffer,
 }
 
 impl Gate {
-    /// Reads a layer's flat weights.
-    pub fn new(shape: AttentionShape, weights: &[f32]) -> Self {
+    /// Takes its arrays from the front of a layer's weights. Squeeze-and-excitation has no biases.
+    pub fn take(shape: AttentionShape, flat: &mut &[f32]) -> Self {
         let AttentionShape { channels, hidden, .. } = shape;
-        let mut rest = weights;
-        let mut take = |len| rest.split_off(..len).map_or(vec![0.0; len], <[f32]>::to_vec);
-        let mut reduce = vec![0.0; channels * hidden];
-        transpose(&take(channels * hidden), hidden, &mut reduce);
-        let (expand, reduce_bias, expand_bias) = (take(channels * hidden), take(hidden), take(channels));
-        Self { channels, reduce, expand, reduce_bias, expand_bias, spatial: rest.to_vec() }
+        let mut take = |len| flat.split_off(..len).map_or(vec![0.0; len], <[f32]>::to_vec);
+        let [reduce, expand, reduce_bias, expand_bias] =
+            [channels * hidden, channels * hidden, hidden, channels].map(&mut take);
+        let rows = (2 * hidden + 1) * padded(channels);
+        let mut weights = Buffer::zeroed(rows + padded(hidden));
+        pad_rows(&[transposed(&reduce, hidden), expand, expand_bias].concat(), channels, &mut weights);
+        weights[rows..][..hidden].copy_from_slice(&reduce_bias);
+        Self { channels, hidden, weights }
     }
 
-    /// The first `len` values in the layer's flat order.
-    pub fn flatten(self, len: usize) -> Vec<f32> {
-        let mut reduce = vec![0.0; self.reduce.len()];
-        transpose(&self.reduce, self.channels, &mut reduce);
-        let mut flat = [reduce, self.expand, self.reduce_bias, self.expand_bias, self.spatial].concat();
-        flat.truncate(len);
-        flat
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// The four arrays' gradients, in the layer's order.
+    pub fn gradient(&self, sums: &[f32]) -> Vec<f32> {
+        let size = self.hidden * self.channels;
+        let mut rows = vec![0.0; 2 * size + self.channels];
+        unpad_rows(sums, self.channels, &mut rows);
+        let reduce = transposed(&rows[..size], self.channels);
+        [&reduce, &rows[size..2 * size], &sums[self.unit_bias(0)..][..self.hidden], &rows[2 * size..]]
+            .concat()
+    }
+
+    #[inline(always)]
+    fn row(&self, index: usize) -> std::ops::Range<usize> {
+        index * padded(self.channels)..(index + 1) * padded(self.channels)
+    }
+
+    #[inline(always)]
+    fn unit_bias(&self, unit: usize) -> usize {
+        self.row(2 * self.hidden).end + unit
     }
 
     /// Adds the perceptron's output for `pooled` to `logits`, and keeps its `hidden` units.
     #[inline(always)]
-    pub fn add_logits(&self, pooled: &[f32], hidden: &mut [f32], logits: &mut [f32]) {
-        add_scaled(logits, 1.0, &self.expand_bias);
+    pub fn add_logits(&self, simd: impl Simd, pooled: &[f32], hidden: &mut [f32], logits: &mut [f32]) {
+        let weights = &*self.weights;
         for (unit, value) in hidden.iter_mut().enumerate() {
-            let row = unit * self.channels..(unit + 1) * self.channels;
-            *value = Relu::value(dot(pooled, &self.reduce[row.clone()]) + self.reduce_bias[unit]);
-            add_scaled(logits, *value, &self.expand[row]);
+            *value = (simd.dot(pooled, &weights[self.row(unit)]) + weights[self.unit_bias(unit)]).max(0.0);
+        }
+        for at in simd.starts(logits.len()) {
+            let mut sum = simd.load(logits, at) + simd.load(&weights[self.row(2 * self.hidden)], at);
+            for (unit, value) in hidden.iter().enumerate() {
+                sum = simd.load(&weights[self.row(self.hidden + unit)], at).mul_add(simd.splat(*value), sum);
+            }
+            sum.store(logits, at);
         }
     }
 
@@ -55,21 +73,22 @@ impl Gate {
     #[inline(always)]
     pub fn backward(
         &self,
+        simd: impl Simd,
         pooled: &[f32],
         hidden: &[f32],
         d_logits: &[f32],
-        sums: &mut Self,
+        sums: &mut [f32],
         d_pooled: &mut [f32],
     ) {
-        add_scaled(&mut sums.expand_bias, 1.0, d_logits);
+        simd.add_scaled(&mut sums[self.row(2 * self.hidden)], 1.0, d_logits);
         d_pooled.fill(0.0);
         for (unit, value) in hidden.iter().enumerate() {
-            let row = unit * self.channels..(unit + 1) * self.channels;
-            let d_unit = dot(d_logits, &self.expand[row.clone()]) * Relu::slope(*value);
-            add_scaled(&mut sums.expand[row.clone()], *value, d_logits);
-            add_scaled(&mut sums.reduce[row.clone()], d_unit, pooled);
-            sums.reduce_bias[unit] += d_unit;
-            add_scaled(d_pooled, d_unit, &self.reduce[row]);
+            let (reduce, expand) = (self.row(unit), self.row(self.hidden + unit));
+            let d_unit = simd.dot(d_logits, &self.weights[expand.clone()]) * f32::from(*value > 0.0);
+            simd.add_scaled(&mut sums[expand], *value, d_logits);
+            simd.add_scaled(&mut sums[reduce.clone()], d_unit, pooled);
+            sums[self.unit_bias(unit)] += d_unit;
+            simd.add_scaled(d_pooled, d_unit, &self.weights[reduce]);
         }
     }
 }

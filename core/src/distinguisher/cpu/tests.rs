@@ -1,17 +1,21 @@
-//! The fused kernels against the layers' default bodies.
+//! The fused kernels against the same layers in burn's operations.
 
-use burn::tensor::{Device, Tensor};
+use std::sync::Arc;
+
+use pollster::block_on;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
-use super::math::sigmoid;
+use super::{Learner, Program, has_half_products};
 use crate::{
+    device::{Gpu, Precision},
     distinguisher::{
-        Architecture, Recording,
+        Architecture, Recording, Trace,
         blueprint::{Role, Weights},
-        pass::{Body, Parameters, Pass, upload},
+        gpu,
     },
     plan::Plan,
     samples::{Generator, Stream},
+    training::{Batch, Loss, Update},
 };
 
 /// Sizes that fill no vector, tile or shard evenly, and the published ones.
@@ -39,92 +43,147 @@ fn disturbed(architecture: &Architecture, seed: u64) -> Weights {
     weights
 }
 
-/// The logits, and in training each block's statistics and each array's gradient.
-fn results(
-    case: &str,
-    seed: u64,
-    body: Body,
-    training: bool,
-    recording: Recording,
-) -> Vec<(String, Vec<f32>)> {
-    let plan = Plan::from_toml(&format!("rounds = 3\n{}", case.replace(", ", "\n"))).unwrap();
-    let architecture = plan.jobs(None).unwrap()[0].architecture().clone();
-    let (blueprint, weights, device) =
-        (architecture.blueprint(), disturbed(&architecture, seed), Device::flex());
-    let mut parameters = Parameters::split(
-        blueprint,
-        &upload(weights.trained, &device),
-        &upload(weights.statistics.clone(), &device),
-    );
-    if training {
-        parameters.trained =
-            parameters.trained.into_iter().map(|layer| layer.autodiff().require_grad()).collect();
-    }
-    let samples = Generator::new(architecture.experiment(), 3, Stream::Test).samples(0..SAMPLES as u64);
-    let mut pass = Pass { training, recording, ..Pass::new(blueprint, &parameters, body) };
-    let logits = architecture.forward(&samples.pairs, 0..SAMPLES, &mut pass);
+type Results = Vec<(String, Vec<f32>)>;
 
-    let values = |tensor: Tensor<1>| tensor.try_into_vec_as::<f32>().unwrap();
-    let mut results = vec![("logits".to_owned(), values(logits.clone()))];
-    if training {
-        results.extend(
-            pass.batch_statistics.into_iter().map(|statistics| ("statistics".into(), values(statistics))),
-        );
-        let tape =
-            (logits * upload((0..SAMPLES).map(|i| (i as f32).cos()).collect(), &device)).sum().backward();
-        let trained =
-            parameters.trained.iter().flat_map(|layer| values(layer.grad(&tape).unwrap())).collect();
-        let gradients = Weights { trained, ..weights };
-        results.extend(blueprint.split(&gradients).map(|(name, _, values)| (name, values.to_vec())));
-    }
-    results
+struct Case {
+    architecture: Arc<Architecture>,
+    weights: Weights,
+    batch: Batch,
+    loss: Loss,
 }
 
-/// The first result that differs between the bodies, if any does.
-fn disagreement(case: &str, seed: u64, jobs: usize, training: bool, recording: Recording) -> Option<String> {
-    let expected = results(case, seed, Body::Default, training, Recording::Nothing);
-    let fused = results(case, seed, Body::Fused { jobs }, training, recording);
-    assert_eq!(fused.len(), expected.len());
-    fused.iter().zip(&expected).find_map(|((name, fused), (_, expected))| {
-        assert_eq!(fused.len(), expected.len());
+impl Case {
+    fn new(settings: &str, seed: u64) -> Self {
+        let plan = Plan::from_toml(&format!("rounds = 3\n{}", settings.replace(", ", "\n"))).unwrap();
+        let architecture = plan.jobs(None).unwrap()[0].architecture().clone();
+        let samples = Generator::new(architecture.experiment(), 3, Stream::Test).samples(0..SAMPLES as u64);
+        let loss = [Loss::Bce, Loss::Mse][seed as usize % 2];
+        Self {
+            weights: disturbed(&architecture, seed),
+            batch: Batch::new(&architecture, samples),
+            architecture,
+            loss,
+        }
+    }
+
+    fn learners(&self, precision: Precision) -> (Learner, gpu::Learner) {
+        let decay = vec![0.01; self.weights.trained.len()];
+        let reference = gpu::Learner::new(&self.weights, decay.clone(), &Gpu::reference(), Precision::Full);
+        (Learner::new(self.weights.clone(), decay, precision), reference)
+    }
+
+    /// The logits and all that is recorded: ours, and the reference's.
+    fn scores(&self, precision: Precision) -> [Results; 2] {
+        let (blueprint, input) = (self.architecture.blueprint(), &self.batch.input);
+        let [mut ours, mut theirs] = [(); 2].map(|()| Trace::default());
+        let logits =
+            Program::new(blueprint, &self.weights, precision).score(input, Recording::Everything, &mut ours);
+        let reference = gpu::Network::new(blueprint, &self.weights, &Gpu::reference());
+        let expected = block_on(reference.score(
+            blueprint,
+            input.clone(),
+            Precision::Full,
+            Recording::Everything,
+            &mut theirs,
+        ));
+        [(logits, ours), (expected.unwrap(), theirs)].map(|(logits, trace)| {
+            trace
+                .maps
+                .into_iter()
+                .map(|map| (map.name, map.values))
+                .chain([("logits".into(), logits)])
+                .collect()
+        })
+    }
+
+    /// The loss, and each array's gradient or batch statistics: ours, and the reference's.
+    fn gradients(&self, precision: Precision, jobs: usize) -> [Results; 2] {
+        let (blueprint, (mut learner, reference)) = (self.architecture.blueprint(), self.learners(precision));
+        // The second time it works in memory that the first has left.
+        learner.differentiate(blueprint, &self.batch, self.loss, 2);
+        let (loss, seen) = learner.differentiate(blueprint, &self.batch, self.loss, jobs);
+        let expected = reference
+            .differentiate(blueprint, &self.batch, self.loss)
+            .map(|tensor| tensor.try_into_vec_as().unwrap());
+        [[vec![loss], seen, learner.gradient().to_vec()], expected].map(|[loss, statistics, trained]| {
+            let arrays = Weights { trained, statistics };
+            blueprint
+                .split(&arrays)
+                .map(|(name, _, values)| (name, values.to_vec()))
+                .chain([("loss".into(), loss)])
+                .collect()
+        })
+    }
+}
+
+/// The first result that is off by more than this share of its largest value, if any is.
+fn disagreement([ours, expected]: &[Results; 2], share: f32) -> Option<String> {
+    assert_eq!(ours.len(), expected.len());
+    ours.iter().zip(expected).find_map(|((name, ours), (expected_name, expected))| {
+        assert_eq!((name, ours.len()), (expected_name, expected.len()));
         let largest = expected.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
-        let worst = fused.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
-        // A bias before batch norm has no gradient, and the default body gives rounding noise.
-        let agrees = worst <= 1e-3 * largest + 1e-4;
+        let worst = ours.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+        // A bias before batch norm has no gradient, and the reference gives rounding noise.
+        let agrees = worst <= share * largest + 1e-5;
         (!agrees).then(|| format!("{name} is off by {worst} in {largest}"))
     })
 }
 
-/// Now and then the bodies round a value to opposite sides of a ReLU's corner, and its gradient
-/// then differs. A fault would show in every draw of the weights.
-fn assert_agree(training: bool, recording: Recording, job_counts: &[usize]) {
-    for (case, &jobs) in CASES.iter().flat_map(|case| job_counts.iter().map(move |jobs| (case, jobs))) {
-        let faults: Vec<_> =
-            (0..5).filter_map(|seed| disagreement(case, seed, jobs, training, recording)).collect();
-        assert!(faults.len() <= if training { 2 } else { 0 }, "{case}, {jobs} jobs: {faults:?}");
+#[test]
+fn every_activation_matches_the_reference() {
+    for settings in CASES {
+        let case = Case::new(settings, 0);
+        assert_eq!(disagreement(&case.scores(Precision::Full), 1e-4), None, "{settings}");
+        if has_half_products() {
+            assert_eq!(disagreement(&case.scores(Precision::Half), 0.1), None, "{settings}");
+        }
+    }
+}
+
+/// Now and then the two round a value to opposite sides of a ReLU's corner, and its gradient then
+/// differs. A fault would show in every draw of the weights.
+#[test]
+fn gradients_match_the_reference() {
+    for settings in CASES {
+        let draws = [1, 2, 3, 64, 1].into_iter().zip(0..);
+        let faults: Vec<_> = draws
+            .filter_map(|(jobs, seed)| {
+                disagreement(&Case::new(settings, seed).gradients(Precision::Full, jobs), 1e-3)
+            })
+            .collect();
+        assert!(faults.len() <= 2, "{settings}: {faults:?}");
+    }
+}
+
+/// Rounding to bf16 crosses many corners, so this asks only that one draw agree in every kernel.
+#[test]
+fn half_precision_gradients_point_the_same_way() {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    for settings in CASES.into_iter().filter(|_| has_half_products()) {
+        let agrees = |seed| {
+            let [ours, expected] = Case::new(settings, seed).gradients(Precision::Half, 2);
+            let mut kernels = ours.iter().zip(&expected).filter(|((name, _), _)| name.ends_with(".kernel"));
+            kernels.all(|((_, a), (_, b))| dot(a, b) > 0.9 * dot(a, a).max(dot(b, b)))
+        };
+        assert!((0..4).any(agrees), "{settings}");
     }
 }
 
 #[test]
-fn inference_matches_the_default_body() {
-    assert_agree(false, Recording::Nothing, &[1, 3]);
-}
-
-#[test]
-fn recording_leaves_the_scores_alone() {
-    assert_agree(false, Recording::Everything, &[2]);
-}
-
-#[test]
-fn training_values_and_gradients_match_the_default_body() {
-    assert_agree(true, Recording::Nothing, &[1, 3, 64]);
-}
-
-#[test]
-fn the_fast_sigmoid_is_accurate_everywhere() {
-    for x in (-10_000..=10_000).map(|i| i as f32 / 100.0).chain([f32::MIN, f32::MAX]) {
-        let exact = 1.0 / (1.0 + (-f64::from(x)).exp());
-        assert!((f64::from(sigmoid(x)) - exact).abs() < 2e-7, "{x}");
+fn both_optimisers_take_the_same_steps() {
+    let case = Case::new(CASES[2], 0);
+    let (blueprint, (mut ours, mut reference)) =
+        (case.architecture.blueprint(), case.learners(Precision::Full));
+    for step in 1..=3 {
+        ours.step(blueprint, &case.batch, case.loss, Update::new(step, 0.01));
+        reference.step(blueprint, &case.batch, case.loss, Update::new(step, 0.01));
+        if step == 1 {
+            // Adam's first step is as long as the rate, whatever the gradient.
+            assert!(((ours.weights.trained[0] - case.weights.trained[0]).abs() - 0.01).abs() < 1e-5);
+        }
     }
-    assert!(sigmoid(f32::NAN).is_nan());
+    let both = [ours.weights, block_on(reference.weights()).unwrap()];
+    let both = both
+        .map(|weights| blueprint.split(&weights).map(|(name, _, values)| (name, values.to_vec())).collect());
+    assert_eq!(disagreement(&both, 1e-2), None);
 }

@@ -1,46 +1,21 @@
 //! A residual block: two convolutions, attention where the network has it, and a skip.
 
-use burn::tensor::Tensor;
+use super::{Activation, AttentionShape, Block, Operation, Order, Window};
+use crate::distinguisher::{
+    NetworkConfig,
+    blueprint::{Blueprint, Layer},
+};
 
-use super::{Activation, Block, BlockConfig, Order, Window, attention::AttentionModule};
-use crate::distinguisher::{NetworkConfig, blueprint::Blueprint, pass::Pass};
-
-#[derive(Debug)]
-pub struct Residual {
-    first: Block,
-    second: Block,
-    attention: Option<AttentionModule>,
-}
-
-impl Residual {
-    /// Adds `config.depth` of them to `blueprint`, for features of (positions, filters).
-    pub fn tower(
-        config: &NetworkConfig,
-        activation: Activation,
-        features: [usize; 2],
-        blueprint: &mut Blueprint,
-    ) -> Vec<Self> {
-        let window = Window::Centred(config.kernel.unwrap_or(1));
-        let convolution = BlockConfig { window, filters: config.filters, order: Order::NormThen(activation) };
-        let init = |level| Self {
-            first: convolution.init(format!("block{level}.conv1"), features, blueprint),
-            second: convolution.init(format!("block{level}.conv2"), features, blueprint),
-            attention: AttentionModule::init(
-                config.attention,
-                format!("block{level}.attention"),
-                features,
-                blueprint,
-            ),
-        };
-        (1..=config.depth.unwrap_or(1)).map(init).collect()
-    }
-
-    /// Keeps the shape (samples, positions, filters).
-    pub fn forward(&self, x: Tensor<3>, pass: &mut Pass) -> Tensor<3> {
-        let f = self.first.forward(x.clone(), pass);
-        match &self.attention {
-            Some(attention) => attention.forward(x, self.second.forward(f, pass), pass),
-            None => self.second.forward_onto(Some(x), f.into(), pass),
-        }
-    }
+/// Appends one to `blueprint`, whose output must have `config.filters` channels.
+pub fn add_residual(name: &str, config: &NetworkConfig, activation: Activation, blueprint: &mut Blueprint) {
+    let (skip, output) = (Some(blueprint.layers.len() - 1), blueprint.output());
+    let window = Window::Centred(config.kernel.unwrap_or(1));
+    let convolution = Block { window, filters: config.filters, order: Order::NormThen(activation) };
+    convolution.add(format!("{name}.conv1"), blueprint);
+    convolution.add(format!("{name}.conv2"), blueprint);
+    let (part, operation, arrays, flops) = match AttentionShape::new(config.attention, output) {
+        Some(shape) => ("attention", Operation::Attention(shape), shape.arrays(), shape.flops()),
+        None => ("sum", Operation::Sum, Vec::new(), 0),
+    };
+    blueprint.layers.push(Layer { name: format!("{name}.{part}"), output, arrays, flops, operation, skip });
 }

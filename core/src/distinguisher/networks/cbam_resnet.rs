@@ -3,14 +3,14 @@
 //! The paper leaves some points open. Our reading: zero padding, a reduction of 8 in the channel
 //! attention, the sum `x + f + CBAM(f)`, and a width of 64 in the head.
 
-use super::{Kind, resnet::ResNetConfig};
+use super::{Kind, resnet::ResNet};
 use crate::{
     distinguisher::{Attention, input::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
 
-const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Swish, stem_dense: 0, head: [64, 64] };
+const RESNET: ResNet = ResNet { activation: Activation::Swish, stem_dense: 0, head: [64, 64] };
 
 pub const KIND: Kind = Kind {
     name: "cbam-resnet",
@@ -24,7 +24,7 @@ pub const KIND: Kind = Kind {
         loss: Loss::Bce,
     },
     layout: Layout::BitSliced { high_first: false },
-    init: |options, input, blueprint| RESNET.init(options, input, blueprint),
+    build: |options, blueprint| RESNET.build(options, blueprint),
     filters: 64,
     // The paper's Table 1.
     kernel: Some(|target| match target.name {

@@ -2,14 +2,14 @@
 //!
 //! The paper's own is `--depth 10`.
 
-use super::{Kind, resnet::ResNetConfig};
+use super::{Kind, resnet::ResNet};
 use crate::{
     distinguisher::{Attention, input::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
 
-const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Relu, stem_dense: 0, head: [64, 64] };
+const RESNET: ResNet = ResNet { activation: Activation::Relu, stem_dense: 0, head: [64, 64] };
 
 pub const KIND: Kind = Kind {
     name: "gohr-resnet",
@@ -23,7 +23,7 @@ pub const KIND: Kind = Kind {
         loss: Loss::Bce,
     },
     layout: Layout::BitSliced { high_first: true },
-    init: |options, input, blueprint| RESNET.init(options, input, blueprint),
+    build: |options, blueprint| RESNET.build(options, blueprint),
     filters: 32,
     kernel: Some(|_| 3),
     depth: Some(1),

@@ -6,12 +6,7 @@ mod gohr_resnet;
 mod resnet;
 mod se_resnet;
 
-use burn::tensor::Tensor;
-
-use super::{
-    Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout, layers::Signal,
-    pass::Pass,
-};
+use super::{Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout};
 use crate::{
     Error, Result,
     error::require,
@@ -26,14 +21,6 @@ const MAX_FILTERS: usize = 1024;
 const MAX_KERNEL: usize = 63;
 const MAX_DEPTH: usize = 64;
 
-pub(super) trait Network: std::fmt::Debug + Send + Sync {
-    /// Packed samples to one raw logit each.
-    fn forward(&self, bits: Signal, pass: &mut Pass) -> Tensor<1>;
-}
-
-/// Adds a network's layers to a blueprint, for an input of (positions, channels).
-type Init = fn(&NetworkConfig, [usize; 2], &mut Blueprint) -> Box<dyn Network>;
-
 /// A network's entry in the registry, with its published options.
 #[derive(Debug)]
 pub struct Kind {
@@ -44,7 +31,8 @@ pub struct Kind {
     /// How it trains unless told otherwise.
     pub recipe: Recipe,
     pub(super) layout: Layout,
-    pub(super) init: Init,
+    /// Appends the network's layers to an empty blueprint.
+    pub(super) build: fn(&NetworkConfig, &mut Blueprint),
     filters: usize,
     /// `None` where the network has no such option.
     kernel: Option<fn(&Spec) -> usize>,

@@ -1,17 +1,13 @@
 //! The outline that the three residual networks share: a stem, a tower, and a head.
 
-use burn::tensor::Tensor;
-
-use super::Network;
 use crate::distinguisher::{
     NetworkConfig,
     blueprint::Blueprint,
-    layers::{Activation, Block, BlockConfig, Head, Order, Residual, Signal, Window},
-    pass::Pass,
+    layers::{Activation, Block, Order, Window, add_head, add_residual},
 };
 
 /// What tells one published residual network from another, beside its options.
-pub struct ResNetConfig {
+pub struct ResNet {
     pub activation: Activation,
     /// Dense blocks at each position, after the first convolution.
     pub stem_dense: usize,
@@ -19,44 +15,18 @@ pub struct ResNetConfig {
     pub head: [usize; 2],
 }
 
-#[derive(Debug)]
-struct ResNet {
-    first: Block,
-    stem: Vec<Block>,
-    tower: Vec<Residual>,
-    head: Head,
-}
-
-impl ResNetConfig {
-    pub fn init(
-        &self,
-        options: &NetworkConfig,
-        input: [usize; 2],
-        blueprint: &mut Blueprint,
-    ) -> Box<dyn Network> {
-        let block = |window| BlockConfig {
-            window,
-            filters: options.filters,
-            order: Order::NormThen(self.activation),
-        };
-        let first = block(Window::Centred(1)).init("stem.conv", input, blueprint);
-        let features = first.output();
-        let dense = |level| block(Window::Position).init(format!("stem.dense{level}"), features, blueprint);
-        Box::new(ResNet {
-            first,
-            stem: (1..=self.stem_dense).map(dense).collect(),
-            tower: Residual::tower(options, self.activation, features, blueprint),
-            head: Head::init(&self.head, self.activation, features, blueprint),
-        })
-    }
-}
-
-impl Network for ResNet {
-    /// (samples, positions, channels), through (samples, positions, filters), to (samples).
-    fn forward(&self, bits: Signal, pass: &mut Pass) -> Tensor<1> {
-        let x = self.first.forward(bits, pass);
-        let x = self.stem.iter().fold(x, |x, block| block.forward(x, pass));
-        let x = self.tower.iter().fold(x, |x, block| block.forward(x, pass));
-        self.head.forward(x, pass)
+impl ResNet {
+    /// (positions, channels), through (positions, filters), to one logit.
+    pub fn build(&self, options: &NetworkConfig, blueprint: &mut Blueprint) {
+        let block =
+            |window| Block { window, filters: options.filters, order: Order::NormThen(self.activation) };
+        block(Window::Centred(1)).add("stem.conv", blueprint);
+        for level in 1..=self.stem_dense {
+            block(Window::Position).add(format!("stem.dense{level}"), blueprint);
+        }
+        for level in 1..=options.depth.unwrap_or(1) {
+            add_residual(&format!("block{level}"), options, self.activation, blueprint);
+        }
+        add_head(&self.head, self.activation, blueprint);
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! Those have a head of 128 where the paper's text says 64.
 
-use super::{Kind, resnet::ResNetConfig};
+use super::{Kind, resnet::ResNet};
 use crate::{
     distinguisher::{Attention, input::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
 
-const RESNET: ResNetConfig = ResNetConfig { activation: Activation::Relu, stem_dense: 2, head: [128, 128] };
+const RESNET: ResNet = ResNet { activation: Activation::Relu, stem_dense: 2, head: [128, 128] };
 
 pub const KIND: Kind = Kind {
     name: "se-resnet",
@@ -23,7 +23,7 @@ pub const KIND: Kind = Kind {
         loss: Loss::Mse,
     },
     layout: Layout::PairByPair,
-    init: |options, input, blueprint| RESNET.init(options, input, blueprint),
+    build: |options, blueprint| RESNET.build(options, blueprint),
     filters: 64,
     kernel: Some(|_| 3),
     depth: Some(5),

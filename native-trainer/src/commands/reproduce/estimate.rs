@@ -6,7 +6,7 @@ use anyhow::Result;
 use ndlab_core::{
     device::Device,
     samples::{Generator, Stream},
-    training::{Job, Learner},
+    training::{Batch, Job, Learner},
 };
 
 /// A CPU is about as fast for each sample at this batch as at any larger one.
@@ -48,7 +48,7 @@ async fn seconds_per_sample(job: &Job, device: &Device) -> Result<f64> {
     let mut fastest = f64::INFINITY;
     for _ in 0..PROBE_STEPS {
         let began = Instant::now();
-        learner.step(&generator.samples(0..batch), recipe.lr.low);
+        learner.step(&Batch::new(architecture, generator.samples(0..batch)), recipe.lr.low);
         learner.take_losses().await?;
         fastest = fastest.min(began.elapsed().as_secs_f64());
     }

@@ -118,7 +118,7 @@ pub async fn run(args: Args) -> Result<()> {
         }));
         return terminal::result(
             args.json,
-            &json!({ "seconds": total, "runs": runs, "device": device.name() }),
+            &json!({ "seconds": total, "runs": runs, "device": device.api() }),
             format!("{table}\n{outlook}"),
         );
     }

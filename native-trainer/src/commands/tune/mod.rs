@@ -99,7 +99,7 @@ pub async fn run(args: Args) -> Result<()> {
     let trials: Vec<_> =
         search.study.trials().iter().map(|trial| search.summary(trial)).collect::<Result<_>>()?;
     let saved = args.output.display().to_string();
-    let object = json!({ "best": search.summary(&best)?, "test": test, "trials": trials, "output": saved, "journal": journal.to_string_lossy(), "device": device.name() });
+    let object = json!({ "best": search.summary(&best)?, "test": test, "trials": trials, "output": saved, "journal": journal.to_string_lossy(), "device": device.api() });
     let chosen = format!("{}, chosen on a validation accuracy of {:.2}%", searched(&job), 100.0 * best.value);
     terminal::result(
         args.json,
