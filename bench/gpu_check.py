@@ -47,7 +47,9 @@ class Runner:
 
 def largest_gap(run: Runner, device: str, model: Path) -> float:
     task = run.ndlab("inspect", str(model))["experiment"]
-    run.ndlab(f"data {task['target']} -r {task['rounds']} --pairs {task['pairs']} --samples 64 --force -o s.npz")
+    run.ndlab(
+        f"data {task['target']} -r {task['rounds']} --pairs {task['pairs']} --samples 64 --force -o s.npz"
+    )
     for name in (device, "cpu"):
         run.ndlab(f"predict s.npz --device {name} --force -o {name}.npy", str(model))
     return float(np.abs(np.load(run.folder / f"{device}.npy") - np.load(run.folder / "cpu.npy")).max())
@@ -57,7 +59,8 @@ def check(run: Runner, device: str) -> bool:
     gap = max(largest_gap(run, device, model) for model in MODELS)
     print(f"- {device}: the scores of {len(MODELS)} networks are within {gap:.1e} of the CPU's")
     ours, cpu = (
-        run.ndlab(f"train {LESSON} --device {name} --force -o m")["test"]["accuracy"] for name in (device, "cpu")
+        run.ndlab(f"train {LESSON} --device {name} --force -o m")["test"]["accuracy"]
+        for name in (device, "cpu")
     )
     print(f"- {device}: it trains to {ours:.2%}, and the CPU to {cpu:.2%}", flush=True)
     return bool(gap <= TOLERANCE and ours >= max(LEAST_ACCURACY, cpu - 0.02))

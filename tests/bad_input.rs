@@ -20,7 +20,7 @@ fn a_bad_experiment_is_refused() {
         ("ascon-p --rounds 3 --init-rounds 3", "has no initialisation"),
         ("ascon-p --rounds 3 --view feistel-8", "does not apply to ascon-p"),
         ("ascon-p --rounds 3 --pairs 2^21", "1 to 2^20 pairs"),
-        ("ascon-p --rounds 3 --pairs 2^20", "past a network's limit"),
+        ("ascon-p --rounds 3 --pairs 2^20", "past pooled's limit"),
         ("ascon-p --rounds 3 --net cbam", r#"did you mean "cbam-resnet"?"#),
         ("ascon-p --rounds 3 --filters 0", "--filters takes 1 to 1024"),
         ("ascon-p --rounds 3 --net dbitnet --depth 2", "dbitnet has no --depth"),

@@ -66,15 +66,20 @@ fn wgpu_scores_as_the_cpu_does() {
     }
 }
 
+/// Each checkpoint's training loss, over a few steps of a small network.
+fn losses(task: &str, machine: &str) -> Vec<f64> {
+    let (sandbox, flags) =
+        (Sandbox::new(), "--filters 8 --samples 128 --batch 32 --lr 1e-3 --test-samples 32 --no-baseline");
+    let trained = sandbox.json(&format!("train {task} {flags} --device {machine} -o m"));
+    assert!(machine.starts_with(trained["device"].as_str().unwrap()));
+    let history = &sandbox.json("inspect m")["training"]["history"];
+    history.as_array().unwrap().iter().filter_map(|checkpoint| checkpoint["training_loss"].as_f64()).collect()
+}
+
 #[test]
 #[ignore = "needs a wgpu adapter"]
 fn wgpu_trains_as_the_cpu_does() {
-    let sandbox = Sandbox::new();
-    let [gpu, cpu] = ["wgpu", "cpu"].map(|device| {
-        let flags = "--net cbam-resnet --filters 8 --samples 128 --batch 32 --lr 1e-3 --test-samples 32 --precision full";
-        assert_eq!(sandbox.json(&format!("train speck32-64 --rounds 2 {flags} --device {device} -o {device}"))["device"], device);
-        let card = sandbox.json(&format!("inspect {device}"));
-        card["training"]["history"].as_array().unwrap().iter().filter_map(|checkpoint| checkpoint["training_loss"].as_f64()).collect::<Vec<_>>()
-    });
-    assert_close(&gpu, &cpu, 1e-3);
+    for task in ["speck32-64 --rounds 2 --net cbam-resnet", "simon32-64 --rounds 9 --pairs 2 --net pooled"] {
+        assert_close(&losses(task, "wgpu --precision full"), &losses(task, "cpu --precision full"), 1e-3);
+    }
 }

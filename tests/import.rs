@@ -119,10 +119,10 @@ fn a_misfit_or_another_layout_names_the_layer() {
             &gohr,
             None,
             "import in.h5 --target speck64-128 --rounds 5",
-            "the layer linear_3 has a kernel shaped",
+            "the layer linear_4 has a kernel shaped",
         ),
-        (&gohr[6..], None, GOHR, "the first layer, linear_3,"),
-        (&gohr[..8], None, GOHR, "it ends with the layer norm_3"),
+        (&gohr[6..], None, GOHR, "the first layer, linear_4,"),
+        (&gohr[..8], None, GOHR, "it ends with the layer norm_4"),
         (&without_norm, None, GOHR, "the layer linear_2 has a kernel where"),
     ] {
         sandbox.write("in.h5", keras_file(layers, config));

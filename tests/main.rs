@@ -3,12 +3,14 @@
 //! The ignored tests need the built page, Chromium or a wgpu adapter. `cargo xtask test` sets those
 //! up and runs them.
 
+mod analysis;
 mod bad_input;
 mod browser;
 mod devices;
 mod import;
 mod model_files;
 mod page;
+mod pooled;
 mod reproduce;
 mod sample_files;
 mod support;

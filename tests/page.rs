@@ -63,7 +63,11 @@ fn without_webgpu_the_page_scores_on_the_cpu_as_the_command_does() {
         );
         let sizes = ["spatial", "channel"]
             .map(|map| (!answer[map].is_null()).then(|| flat(&answer[map]).len() / 200));
-        assert_eq!(sizes, [[Some(64), Some(8)], [None, Some(16)], [None; 2], [None; 2]][index], "{network}");
+        assert_eq!(
+            sizes,
+            *[[Some(64), Some(8)], [None, Some(16)]].get(index).unwrap_or(&[None; 2]),
+            "{network}"
+        );
     }
     let refusal =
         browser.evaluate("window.ndlab.score(new Uint8Array(9), 0, 1).catch(error => error.message)");

@@ -5,7 +5,7 @@ use crate::support::{Sandbox, assert_close, numbers};
 const MODEL: &str = "gohr-resnet.safetensors";
 
 /// An `.npy` file, as NumPy would write it.
-fn npy(dtype: &str, fortran: bool, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
+pub fn npy(dtype: &str, fortran: bool, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
     let header = format!(
         "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': {shape}, }}\n",
         if fortran { "True" } else { "False" }

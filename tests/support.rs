@@ -10,7 +10,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const NETWORKS: [&str; 4] = ["cbam-resnet", "se-resnet", "gohr-resnet", "dbitnet"];
+pub const NETWORKS: [&str; 6] = ["cbam-resnet", "se-resnet", "gohr-resnet", "dbitnet", "pooled", "table"];
 
 /// A small job that learns within a second.
 pub const QUICK: &str = "speck32-64 --rounds 3 --filters 8 --batch 200 --samples 2e4 --device cpu";

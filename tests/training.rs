@@ -13,8 +13,9 @@ fn every_network_learns_and_eval_repeats_its_test() {
     let sandbox = Sandbox::new();
     for network in sandbox.json("list networks")["networks"].as_array().unwrap() {
         let name = network["name"].as_str().unwrap();
+        let quick = if name == "table" { QUICK.replace("--filters 8", "") } else { QUICK.into() };
         let trained = sandbox
-            .json(&format!("train {QUICK} --view diff --net {name} --seed 4 --test-samples 3000 -o {name}"));
+            .json(&format!("train {quick} --view diff --net {name} --seed 4 --test-samples 3000 -o {name}"));
         assert!(accuracy(&trained["test"]) > 0.8, "{trained}");
         assert_eq!((&trained["train_samples"], &trained["device"]), (&20_000.into(), &"cpu".into()));
         let evaluated = sandbox.json(&format!("eval {name} --seed 4 --samples 3000 --device cpu"));
@@ -27,7 +28,7 @@ fn every_network_learns_and_eval_repeats_its_test() {
 #[test]
 fn the_full_rounds_give_chance_even_on_a_memorised_set() {
     let sandbox = Sandbox::new();
-    let trained = sandbox.json("train sha3-256 --rounds 24 --filters 8 --samples 500 --epochs 20 --batch 100 --test-samples 1e4 --device cpu -o m");
+    let trained = sandbox.json("train sha3-256 --rounds 24 --net cbam-resnet --filters 8 --samples 500 --epochs 20 --batch 100 --test-samples 1e4 --device cpu -o m");
     assert!((accuracy(&trained["test"]) - 0.5).abs() < 4.0 * 0.005, "{trained}");
     let history = &sandbox.json("inspect m")["training"]["history"];
     assert!(history[20]["training_loss"].as_f64().unwrap() < 0.1, "{history}");

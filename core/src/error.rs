@@ -12,7 +12,7 @@ pub enum Error {
     /// A network whose output is no longer a number.
     #[error("the network's output overflowed: if this is training, lower --lr")]
     Overflow,
-    /// A GPU whose memory is too small.
+    /// A GPU whose memory, or limit on one launch, is too small.
     #[error("the GPU ran out of memory: close what else uses it, or try --device cpu")]
     OutOfMemory,
     /// A device that is absent, or that failed.
@@ -38,7 +38,7 @@ impl Error {
     /// The error for a GPU's failure, which burn reports only as text.
     #[cfg(feature = "wgpu")]
     pub(crate) fn of_device(report: &str) -> Self {
-        if ["out of device memory", "can't allocate buffer", "Out of Memory"]
+        if ["out of device memory", "can't allocate buffer", "Out of Memory", "Cube count too big"]
             .iter()
             .any(|sign| report.contains(sign))
         {

@@ -15,6 +15,7 @@
 //! # Ok::<(), ndlab_core::Error>(())
 //! ```
 
+pub mod analysis;
 #[cfg(feature = "networks")]
 pub mod device;
 pub mod distinguisher;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod heat_map;
 mod options;
 mod plot;
 mod progress;
@@ -11,7 +12,10 @@ mod terminal;
 use std::{io, process::ExitCode, sync::LazyLock, time::Instant};
 
 use clap::{Parser, Subcommand, error::ErrorKind};
-use commands::{CheckFailed, data, eval, import, inspect, list, predict, reproduce, serve, train, tune};
+use commands::{
+    CheckFailed, bias, data, eval, import, inspect, list, predict, reproduce, results, search, serve, train,
+    tune,
+};
 
 /// Tensor operations free and allocate megabytes in every step, which glibc returns to the system.
 #[global_allocator]
@@ -43,8 +47,11 @@ enum Command {
     Eval(eval::Args),
     Predict(predict::Args),
     Data(data::Args),
+    Bias(bias::Args),
+    Search(search::Args),
     Inspect(inspect::Args),
     Reproduce(reproduce::Args),
+    Results(results::Args),
     Tune(tune::Args),
     Import(import::Args),
     Serve(serve::Args),
@@ -58,8 +65,11 @@ impl Command {
             Self::Eval(args) => eval::run(args).await,
             Self::Predict(args) => predict::run(args).await,
             Self::Data(args) => data::run(args),
+            Self::Bias(args) => bias::run(args),
+            Self::Search(args) => search::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Reproduce(args) => reproduce::run(args).await,
+            Self::Results(args) => results::run(args).await,
             Self::Tune(args) => tune::run(args).await,
             Self::Import(args) => import::run(args).await,
             Self::Serve(args) => serve::run(args),
@@ -70,6 +80,7 @@ impl Command {
 fn main() -> ExitCode {
     LazyLock::force(&STARTED);
     quieten_mesa();
+    quieten_gpu_threads();
     let outcome = match Cli::try_parse() {
         Ok(cli) => pollster::block_on(cli.command.run()),
         // A bad value gets one line, like every other bad input.
@@ -96,6 +107,19 @@ fn main() -> ExitCode {
             ExitCode::from(if error.is::<CheckFailed>() { 1 } else { 2 })
         }
     }
+}
+
+/// burn's GPU threads panic on a failure, catch it, and return it as an error, which we then report.
+fn quieten_gpu_threads() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_burns = panic
+            .location()
+            .is_some_and(|place| ["cubecl", "burn-"].iter().any(|name| place.file().contains(name)));
+        if !is_burns || std::thread::current().name() == Some("main") {
+            report(panic);
+        }
+    }));
 }
 
 /// Where there is no desktop, Mesa's layer for choosing the display's GPU only prints errors.

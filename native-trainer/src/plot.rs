@@ -18,13 +18,13 @@ pub const SAMPLES: usize = 1 << 17;
 const BINS: usize = 60;
 const ROC_POINTS: usize = 400;
 const PANEL: (u32, u32) = (440, 400);
-const FONT: &str = "sans-serif";
+pub const FONT: &str = "sans-serif";
 
 // The page's colours, from the Okabe-Ito palette.
 const REAL: RGBColor = RGBColor(0, 114, 178);
 const RANDOM: RGBColor = RGBColor(213, 94, 0);
-const INK: RGBColor = RGBColor(40, 44, 52);
-const FAINT: RGBColor = RGBColor(228, 230, 234);
+pub const INK: RGBColor = RGBColor(40, 44, 52);
+pub const FAINT: RGBColor = RGBColor(228, 230, 234);
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;

@@ -87,7 +87,9 @@ impl Host for Watcher {
 
     async fn after_step(&mut self, progress: Progress<'_>) -> Control {
         let message = match progress.phase {
-            Phase::Training | Phase::Validating => self.status(&progress),
+            Phase::Counting if progress.history.len() < 2 => "counting".into(),
+            Phase::Baseline => "testing the table".into(),
+            Phase::Counting | Phase::Training | Phase::Validating => self.status(&progress),
             Phase::Calibrating => "calibrating".into(),
             Phase::Testing => "testing".into(),
         };

@@ -37,10 +37,11 @@ impl Session<'_> {
         if self.verbose {
             let architecture = job.architecture();
             let values = grouped(architecture.blueprint().size() as u64);
+            let recipe = architecture.learns().then(|| format!("\n{}", job.recipe()));
             terminal::note(terminal::fields([
                 ("experiment", architecture.experiment().to_string()),
                 ("network", format!("{} ({values} values)", architecture.config())),
-                ("training", format!("{}, seed {}\n{}", job.budget(), job.seed(), job.recipe())),
+                ("training", format!("{}, seed {}{}", job.budget(), job.seed(), recipe.unwrap_or_default())),
                 ("device", self.device.to_string()),
             ]));
         }

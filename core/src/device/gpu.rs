@@ -31,7 +31,7 @@ impl Gpu {
             }
             #[cfg(feature = "cuda")]
             DeviceChoice::Cuda => {
-                configure_once();
+                configure_once(false);
                 let card = Device::enumerate(burn::tensor::DeviceType::Cuda).into_vec().into_iter().next()?;
                 Some(Adapter { api, name: card.identity()?.name, is_software: false })
             }
@@ -41,7 +41,7 @@ impl Gpu {
 
     pub(super) async fn open(adapter: Adapter) -> Result<Self> {
         #[cfg(feature = "native-gpu")]
-        configure_once();
+        configure_once(adapter.is_software);
         let burn = match adapter.api {
             #[cfg(feature = "cuda")]
             DeviceChoice::Cuda => Device::cuda(0),
@@ -77,11 +77,16 @@ impl Gpu {
 /// Keeps tuning results and compiled kernels in the user's cache folder. Left alone, CubeCL would
 /// put them in any Rust project that the command happens to run in.
 #[cfg(feature = "native-gpu")]
-fn configure_once() {
-    use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, cache::CacheConfig};
+fn configure_once(is_software: bool) {
+    use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, autotune::AutotuneLevel, cache::CacheConfig};
 
     let mut config = CubeClRuntimeConfig::default();
     (config.environment.name, config.environment.path) = ("ndlab".into(), CacheConfig::Global);
     config.compilation.cache = true;
+    if is_software {
+        // Its speed does not matter, so this spares it the repeats, and the probe of its peak that the other levels need.
+        (config.autotune.bench.min_samples, config.autotune.bench.max_samples) = (1, 1);
+        config.autotune.level = AutotuneLevel::Full;
+    }
     CubeClRuntimeConfig::try_set(config.override_from_env());
 }

@@ -4,22 +4,39 @@ use std::{ops::Range, sync::Arc};
 
 use super::{
     NetworkConfig, NetworkSettings,
-    blueprint::Blueprint,
+    blueprint::{Blueprint, Weights},
+    cells::Grid,
     cpu::padded,
     input::Input,
-    networks::{self, Kind},
+    networks::{self, Kind, Reading},
 };
-use crate::{Result, error::require, experiment::Experiment, notation::grouped, samples::Pairs};
+use crate::{
+    Result,
+    error::require,
+    experiment::Experiment,
+    notation::{Count, grouped},
+    samples::Pairs,
+};
 
 const MAX_INPUT_BITS: u64 = 1 << 22;
+/// The same for a network that takes a sample in groups, and so holds only its words.
+const MAX_GROUPED_BITS: u64 = 1 << 24;
 const MAX_VALUES: usize = 100_000_000;
 /// The most values in all the layers' outputs for one sample.
 const MAX_ACTIVATIONS: u64 = 1 << 27;
+/// The most pairs that vote on a key together.
+const MAX_VOTERS: usize = 16;
+const ADVICE: &str = "train on fewer pairs, and add them up with `eval --pairs`";
 
 /// The structure of a distinguisher, without its weights. One that exists is within every limit.
+///
+/// A network that reads cells takes a sample in *groups* of pairs, and their scores add up. A group
+/// is one pair, unless its pairs have a key to guess. For any other network it is the whole sample.
 #[derive(Debug)]
 pub struct Architecture {
     experiment: Experiment,
+    /// The experiment whose samples are one group.
+    group: Experiment,
     config: NetworkConfig,
     kind: &'static Kind,
     blueprint: Blueprint,
@@ -28,29 +45,65 @@ pub struct Architecture {
 impl Architecture {
     /// Checks `settings`, and lays their network out for `experiment`.
     pub fn new(experiment: &Experiment, settings: &NetworkSettings) -> Result<Arc<Self>> {
-        let kind = networks::find(settings.net.as_deref(), &experiment.spec(), experiment.pairs())?;
-        let config = kind.configure(settings, &experiment.spec())?;
-        let [positions, channels] = kind.layout.shape(experiment);
-        let advice = "train on fewer pairs, and add them up with `eval --pairs`";
-        require!(
-            positions * channels <= MAX_INPUT_BITS,
-            "a sample of {} bits is past a network's limit of 2^22: {advice}",
-            grouped(positions * channels)
-        );
-        let mut blueprint = Blueprint { input: [positions as usize, channels as usize], layers: Vec::new() };
-        (kind.build)(&config, &mut blueprint);
-        let architecture = Self { experiment: experiment.clone(), config, kind, blueprint };
+        let (spec, pairs) = (experiment.spec(), experiment.pairs());
+        let kind = networks::find(settings, &spec, pairs)?;
+        let config = kind.configure(settings, &spec)?;
+        let check_bits = |bits: u64, most: u64| {
+            require!(
+                bits <= most,
+                "a sample of {} bits is past {}'s limit of 2^{}: {ADVICE}",
+                grouped(bits),
+                kind.name,
+                most.ilog2()
+            );
+            Ok(())
+        };
+        let (group, blueprint) = match kind.reading {
+            Reading::Bits(layout, build) => {
+                let input = layout.shape(experiment);
+                check_bits(input[0] * input[1], MAX_INPUT_BITS)?;
+                let mut blueprint = Blueprint { input: input.map(|size| size as usize), layers: Vec::new() };
+                build(&config, &mut blueprint);
+                (pairs, blueprint)
+            }
+            Reading::Cells(build) => {
+                check_bits(pairs as u64 * spec.output_words as u64 * 128, MAX_GROUPED_BITS)?;
+                let grid = Grid::new(experiment);
+                let most = if grid.has_links() && config.filters > 0 { MAX_VOTERS } else { 1 };
+                let group = (1..=most).rfind(|group| pairs.is_multiple_of(*group)).unwrap_or(1);
+                let mut blueprint = Blueprint { input: [group, grid.cells()], layers: Vec::new() };
+                build(&config, &grid, &mut blueprint);
+                (group, blueprint)
+            }
+        };
+        let group = experiment.with(|settings| settings.pairs = Some(Count(group as u64)))?;
+        let architecture = Self { experiment: experiment.clone(), group, config, kind, blueprint };
         require!(
             architecture.blueprint.size() <= MAX_VALUES && architecture.activations() <= MAX_ACTIVATIONS,
-            "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {advice}",
+            "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {ADVICE}",
             kind.name
         );
         Ok(Arc::new(architecture))
     }
 
+    /// The table for `experiment`.
+    pub(crate) fn baseline(experiment: &Experiment) -> Result<Arc<Self>> {
+        Self::new(experiment, &NetworkSettings { net: Some(networks::BASELINE.into()), ..Default::default() })
+    }
+
     /// The experiment whose samples it takes.
     pub fn experiment(&self) -> &Experiment {
         &self.experiment
+    }
+
+    /// The experiment that it trains on, whose samples are one group.
+    pub fn group_experiment(&self) -> &Experiment {
+        &self.group
+    }
+
+    /// Groups in a sample.
+    pub fn groups(&self) -> usize {
+        self.experiment.pairs() / self.group.pairs()
     }
 
     /// The network's options.
@@ -63,48 +116,99 @@ impl Architecture {
         self.kind
     }
 
-    /// Its layers.
+    /// Its layers, which score one group.
     pub fn blueprint(&self) -> &Blueprint {
         &self.blueprint
     }
 
-    /// Positions and channels of the input.
-    pub fn input_shape(&self) -> [usize; 2] {
-        self.blueprint.input
+    /// Whether it has more than a table, and so takes steps of gradient descent.
+    pub fn learns(&self) -> bool {
+        self.blueprint.layers.len() > 1
+    }
+
+    /// Whether its last layer is a table of counts.
+    pub(crate) fn has_table(&self) -> bool {
+        matches!(self.kind.reading, Reading::Cells(_))
+    }
+
+    /// `weights` with these log-odds in their table, and the network beside it switched on.
+    pub(crate) fn with_table(&self, weights: &Weights, log_odds: &[f32]) -> Weights {
+        let mut weights = weights.clone();
+        let is_off = self.is_table_alone(&weights);
+        weights
+            .statistics
+            .rchunks_mut(log_odds.len())
+            .take(1)
+            .for_each(|table| table.copy_from_slice(log_odds));
+        weights.trained.last_mut().filter(|_| is_off).into_iter().for_each(|gain| *gain = 1.0);
+        weights
+    }
+
+    /// The same with the network switched off.
+    pub(crate) fn table_alone(&self, weights: &Weights, log_odds: &[f32]) -> Weights {
+        let mut weights = self.with_table(weights, log_odds);
+        if let [.., table_gain, network_gain] = &mut weights.trained[..] {
+            (*table_gain, *network_gain) = (1.0, 0.0);
+        }
+        weights
+    }
+
+    /// Whether only the table of these `weights` has a say.
+    pub fn is_table_alone(&self, weights: &Weights) -> bool {
+        self.has_table() && (!self.learns() || weights.trained.last() == Some(&0.0))
     }
 
     /// Checks that `next` can start from this network's weights.
     pub fn check_leads_to(&self, next: &Self) -> Result<()> {
         require!(self.config == next.config, "weights of ({}) cannot start ({})", self.config, next.config);
         let (own, other) = (&self.experiment, &next.experiment);
+        // The pairs of a group share their weights, so their number may change.
+        let shapes =
+            |of: &Self| of.blueprint.arrays().map(|(_, array)| array.shape.clone()).collect::<Vec<_>>();
+        let fits = if self.has_table() {
+            shapes(self) == shapes(next)
+        } else {
+            self.blueprint.input == next.blueprint.input
+        };
         require!(
-            self.input_shape() == next.input_shape() && own.view().name == other.view().name,
+            fits && own.view() == other.view(),
             "weights for ({own}) cannot start ({other}): the word size, the pairs and the view must stay"
         );
         Ok(())
     }
 
-    /// Values in all the layers' outputs for one sample.
+    /// Values in all the layers' outputs for one group.
     pub fn activations(&self) -> u64 {
         self.blueprint.layers.iter().map(|layer| layer.output[0] as u64 * layer.output[1] as u64).sum()
     }
 
-    /// Values in the largest layer output for one sample, as the CPU pads it.
+    /// Values in the largest layer output for one group, as the CPU pads it.
     pub(crate) fn widest(&self) -> usize {
-        self.blueprint.layers.iter().map(|layer| layer.output[0] * padded(layer.output[1])).max().unwrap_or(1)
+        let outputs = self
+            .blueprint
+            .layers
+            .iter()
+            .map(|layer| layer.output)
+            .chain(self.has_table().then_some(self.blueprint.input));
+        outputs.map(|[positions, channels]| positions * padded(channels)).max().unwrap_or(1)
     }
 
-    /// Samples that a GPU scores at once: a power of two, with no tensor past half of the 128 MiB
+    /// Groups that a GPU scores at once: a power of two, with no tensor past half of the 128 MiB
     /// that WebGPU guarantees for a buffer.
     #[cfg(feature = "wgpu")]
     pub(super) fn gpu_chunk(&self) -> usize {
-        let [positions, channels] = self.input_shape();
+        let [positions, channels] = self.blueprint.input;
         let largest = (self.widest() * self.config.kernel.unwrap_or(2)).max(2 * positions * padded(channels));
         1 << ((1 << 24) / largest).max(1).ilog2()
     }
 
-    /// The network's input for the `samples` of `pairs`, made in so many parallel `jobs`.
-    pub(crate) fn encode(&self, pairs: &Pairs, samples: Range<usize>, jobs: usize) -> Input {
-        Input::Bits(self.kind.layout.pack(&self.experiment, pairs, samples, jobs))
+    /// The network's input for these `groups` of `pairs`, made in so many parallel `jobs`.
+    pub(crate) fn encode(&self, pairs: &Pairs, groups: Range<usize>, jobs: usize) -> Input {
+        match self.kind.reading {
+            Reading::Bits(layout, _) => Input::Bits(layout.pack(&self.experiment, pairs, groups, jobs)),
+            Reading::Cells(_) => {
+                Input::Cells(Grid::new(&self.experiment).read(pairs, groups, self.group.pairs(), jobs))
+            }
+        }
     }
 }

@@ -14,18 +14,20 @@ pub enum Role {
     FreeKernel,
     /// Added to a result.
     Bias,
-    /// Batch norm's factor.
+    /// A factor, such as batch norm's.
     Scale,
     /// Batch norm's running mean.
     Mean,
     /// Batch norm's running variance.
     Variance,
+    /// Counted log-odds.
+    Table,
 }
 
 impl Role {
     /// Whether the optimiser changes it; the rest are statistics.
     pub fn is_trained(self) -> bool {
-        !matches!(self, Self::Mean | Self::Variance)
+        !matches!(self, Self::Mean | Self::Variance | Self::Table)
     }
 }
 
@@ -92,7 +94,7 @@ pub struct Blueprint {
 pub struct Weights {
     /// What the optimiser changes.
     pub trained: Vec<f32>,
-    /// Batch norm's running statistics.
+    /// Batch norm's running statistics, and a table's log-odds.
     pub statistics: Vec<f32>,
 }
 

@@ -23,13 +23,13 @@ pub struct NetworkSettings {
     /// The network (the best known for the target unless given; see `ndlab list`)
     #[cfg_attr(feature = "flags", arg(long))]
     pub net: Option<String>,
-    /// Filters in each convolution
+    /// Filters in each layer
     #[cfg_attr(feature = "flags", arg(long, value_name = "N"))]
     pub filters: Option<usize>,
     /// Kernel size of the residual blocks
     #[cfg_attr(feature = "flags", arg(long, value_name = "K"))]
     pub kernel: Option<usize>,
-    /// Number of residual blocks
+    /// Number of blocks
     #[cfg_attr(feature = "flags", arg(long, value_name = "N"))]
     pub depth: Option<usize>,
     /// `none` leaves the network's attention out
@@ -42,11 +42,11 @@ pub struct NetworkSettings {
 pub struct NetworkConfig {
     /// The network's name in commands and files.
     pub name: String,
-    /// Filters in each convolution.
+    /// Filters in each layer; 0 for the table.
     pub filters: usize,
     /// Kernel size of the residual blocks; `None` where the network fixes it.
     pub kernel: Option<usize>,
-    /// Number of residual blocks; `None` where the input fixes it.
+    /// Number of blocks; `None` where the input fixes it.
     pub depth: Option<usize>,
     /// What follows each residual block.
     pub attention: Attention,
@@ -56,7 +56,7 @@ impl From<&NetworkConfig> for NetworkSettings {
     fn from(config: &NetworkConfig) -> Self {
         Self {
             net: Some(config.name.clone()),
-            filters: Some(config.filters),
+            filters: Some(config.filters).filter(|filters| *filters > 0),
             kernel: config.kernel,
             depth: config.depth,
             attention: Some(config.attention),
@@ -66,9 +66,16 @@ impl From<&NetworkConfig> for NetworkSettings {
 
 impl std::fmt::Display for NetworkConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}, {} filters", self.name, self.filters)?;
-        if let (Some(kernel), Some(depth)) = (self.kernel, self.depth) {
-            write!(f, ", kernel {kernel}, depth {depth}, attention {}", self.attention)?;
+        f.write_str(&self.name)?;
+        if self.filters > 0 {
+            write!(f, ", {} filters", self.filters)?;
+        }
+        match (self.kernel, self.depth) {
+            (Some(kernel), Some(depth)) => {
+                write!(f, ", kernel {kernel}, depth {depth}, attention {}", self.attention)?
+            }
+            (None, Some(depth)) => write!(f, ", depth {depth}")?,
+            (_, None) => {}
         }
         Ok(())
     }
@@ -88,8 +95,8 @@ impl Calibration {
     pub const NONE: Self = Self { scale: 1.0, offset: 0.0 };
 
     /// The log-odds of "real" for a raw output.
-    pub fn log_odds(self, raw: f32) -> f64 {
-        self.scale * f64::from(raw) + self.offset
+    pub fn log_odds(self, raw: f64) -> f64 {
+        self.scale * raw + self.offset
     }
 }
 

@@ -8,7 +8,11 @@ pub use config::{Attention, Calibration, NetworkConfig, NetworkSettings, probabi
 #[cfg(feature = "networks")]
 mod architecture;
 #[cfg(feature = "networks")]
+mod bits;
+#[cfg(feature = "networks")]
 pub mod blueprint;
+#[cfg(feature = "networks")]
+pub(crate) mod cells;
 #[cfg(feature = "networks")]
 pub(crate) mod cpu;
 #[cfg(feature = "wgpu")]

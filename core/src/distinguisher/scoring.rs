@@ -53,16 +53,26 @@ impl Distinguisher {
         calibration: Calibration,
         device: &Device,
     ) -> Self {
-        let program = |precision| Program::new(architecture.blueprint(), weights, precision);
+        let is_table = architecture.is_table_alone(weights);
+        let program = |precision| {
+            let program = Program::new(architecture.blueprint(), weights, precision);
+            if is_table { program.last_alone() } else { program }
+        };
+        // A table has no products, and the errors of many groups would add up.
+        let doubt = if is_table || architecture.groups() > 1 || device.precision() == Precision::Full {
+            OnceLock::from(None)
+        } else {
+            OnceLock::new()
+        };
         let engine = match device.gpu() {
             #[cfg(feature = "wgpu")]
             Some(gpu) => Engine::Gpu(super::gpu::Network::new(architecture.blueprint(), weights, gpu)),
             _ => Engine::Cpu {
                 full: program(Precision::Full),
-                half: (device.precision() == Precision::Half).then(|| program(Precision::Half)),
+                half: doubt.get().is_none().then(|| program(Precision::Half)),
             },
         };
-        Self { architecture, calibration, device: device.clone(), engine, doubt: OnceLock::new() }
+        Self { architecture, calibration, device: device.clone(), engine, doubt }
     }
 
     /// Its structure and its experiment.
@@ -101,9 +111,6 @@ impl Distinguisher {
     }
 
     async fn doubt(&self) -> Result<Option<f64>> {
-        if self.device.precision() == Precision::Full {
-            return Ok(None);
-        }
         if let Some(doubt) = self.doubt.get() {
             return Ok(*doubt);
         }
@@ -126,40 +133,48 @@ impl Distinguisher {
     }
 
     async fn run(&self, pairs: &Pairs, precision: Precision, recording: Recording) -> Result<Trace> {
-        let (samples, mut trace) = (self.samples_in(pairs)?, Trace::default());
+        let each = self.architecture.groups();
+        let (groups, mut trace, mut raw) = (self.samples_in(pairs)? * each, Trace::default(), Vec::new());
         if recording == Recording::Everything {
-            let bits = self.architecture.encode(pairs, 0..samples, 1);
+            let values = self.architecture.encode(pairs, 0..groups, 1).values();
             trace.append(FeatureMap {
                 name: "input".into(),
-                shape: self.architecture.input_shape(),
-                values: bits.values(),
+                shape: self.architecture.blueprint().input,
+                values,
             });
         }
         match &self.engine {
             Engine::Cpu { full, half } => {
                 let program = half.as_ref().filter(|_| precision == Precision::Half).unwrap_or(full);
                 // A whole network on each core beats each layer on all cores: nothing leaves the cache.
-                let size = (CPU_CHUNK_VALUES / self.architecture.widest())
-                    .min(samples.div_ceil(parallel::threads()));
-                for (raw, part) in parallel::map(chunks(samples, size), |samples| {
+                let size =
+                    (CPU_CHUNK_VALUES / self.architecture.widest()).min(groups.div_ceil(parallel::threads()));
+                for (scores, part) in parallel::map(chunks(groups, size), |groups| {
                     let mut part = Trace::default();
-                    (program.score(&self.architecture.encode(pairs, samples, 1), recording, &mut part), part)
+                    (program.score(&self.architecture.encode(pairs, groups, 1), recording, &mut part), part)
                 }) {
-                    self.calibrate(&raw, &mut trace.log_odds)?;
+                    raw.extend(scores);
                     part.maps.into_iter().for_each(|map| trace.append(map));
                 }
             }
             #[cfg(feature = "wgpu")]
             Engine::Gpu(network) => {
-                for samples in chunks(samples, self.architecture.gpu_chunk()) {
-                    let input = self.architecture.encode(pairs, samples, parallel::threads());
-                    let raw = network
-                        .score(self.architecture.blueprint(), input, precision, recording, &mut trace)
-                        .await?;
-                    self.calibrate(&raw, &mut trace.log_odds)?;
+                for groups in chunks(groups, self.architecture.gpu_chunk()) {
+                    let input = self.architecture.encode(pairs, groups, parallel::threads());
+                    raw.extend(
+                        network
+                            .score(self.architecture.blueprint(), input, precision, recording, &mut trace)
+                            .await?,
+                    );
                 }
             }
         }
+        if !raw.iter().all(|score| score.is_finite()) {
+            return Err(Error::Overflow);
+        }
+        let sums = raw.chunks(each).map(|sample| sample.iter().map(|score| f64::from(*score)).sum());
+        trace.log_odds = sums.map(|sum| self.calibration.log_odds(sum)).collect();
+        trace.maps.iter_mut().for_each(|map| map.shape[0] *= each);
         Ok(trace)
     }
 
@@ -174,14 +189,6 @@ impl Distinguisher {
             counted(each as u64, "pair")
         );
         Ok(pairs.len() / each)
-    }
-
-    fn calibrate(&self, raw: &[f32], log_odds: &mut Vec<f64>) -> Result<()> {
-        if !raw.iter().all(|value| value.is_finite()) {
-            return Err(Error::Overflow);
-        }
-        log_odds.extend(raw.iter().map(|raw| self.calibration.log_odds(*raw)));
-        Ok(())
     }
 }
 

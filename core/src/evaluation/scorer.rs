@@ -53,7 +53,8 @@ impl<'a> Evidence<'a> {
         let architecture = self.distinguisher.architecture();
         let experiment = architecture.experiment();
         let workers = if self.distinguisher.device().is_cpu() { parallel::threads() as u64 } else { 64 };
-        let by_time = STEP_FLOPS / architecture.blueprint().flops() * workers;
+        let by_time =
+            STEP_FLOPS / (architecture.blueprint().flops() * architecture.groups() as u64) * workers;
         let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
         by_time.min(by_memory).max(1) as usize * experiment.pairs()
     }

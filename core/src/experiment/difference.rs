@@ -29,7 +29,7 @@ impl Difference {
         Syntax { kind: "key difference", text, target, count: target.key_words }.parse()
     }
 
-    fn new(words: Vec<u64>, target: &Spec) -> Self {
+    pub(crate) fn of_words(words: Vec<u64>, target: &Spec) -> Self {
         let digits = if target.is_keyed() { target.word_bits.div_ceil(4) as usize } else { 1 };
         Self { words, digits }
     }
@@ -87,7 +87,7 @@ impl Syntax<'_> {
         } else {
             self.indexed(&[&format!("0:{}", parts[0])])?
         };
-        Ok(Difference::new(words, self.target))
+        Ok(Difference::of_words(words, self.target))
     }
 
     fn indexed(&self, parts: &[&str]) -> Result<Vec<u64>> {
@@ -143,7 +143,7 @@ impl Syntax<'_> {
             return self.target.default_diff.into();
         }
         let words = (1..=self.count).map(|i| if i == self.count { 0x40 } else { 0 });
-        Difference::new(words.collect(), self.target).to_string()
+        Difference::of_words(words.collect(), self.target).to_string()
     }
 
     fn error(&self, fault: String) -> Error {

@@ -5,6 +5,27 @@ fn parse(target: &str, text: &str) -> Result<Difference> {
 }
 
 #[test]
+fn the_unmixed_view_is_the_difference_before_the_last_linear_layer() {
+    for (name, inputs) in [("ascon-p", 5), ("ascon-hash256", 1)] {
+        let settings =
+            ExperimentSettings { target: Some(name.into()), rounds: Some(3.into()), ..Default::default() };
+        let experiment = Experiment::new(&settings).unwrap();
+        let (target, reduction) = (experiment.target(), experiment.reduction());
+        let [(c0, first), (c1, second)] = [7, 99].map(|word| {
+            let steps = target.trace(reduction, &vec![word; inputs], &[]);
+            let last = steps.into_iter().filter(|step| step.round == 2 && step.name == "substitution");
+            (
+                target.run(reduction, &vec![word; inputs], &[]),
+                last.flat_map(|step| step.state.into_iter().take(inputs)),
+            )
+        });
+        let mut words = Vec::new();
+        experiment.view().apply(&experiment.spec(), &c0, &c1, &mut words);
+        assert_eq!(words, first.zip(second).map(|(a, b)| a ^ b).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn every_form_of_a_difference_is_read_and_echoed_in_full() {
     for (target, text, full) in [
         ("simon32-64", "0x0,0x40", "0x0000,0x0040"),
@@ -82,7 +103,7 @@ fn the_views_give_their_documented_words() {
         ("feistel-8", vec![l0 ^ l1, r0 ^ r1, l0, r0, l1, r1, u, v]),
     ] {
         let (view, mut words) = (view::find(Some(name), &spec).unwrap(), Vec::new());
-        (view.apply)(&spec, &c0, &c1, &mut words);
+        view.apply(&spec, &c0, &c1, &mut words);
         assert_eq!(((view.words)(&spec), words), (Some(expected.len()), expected), "{name}");
     }
 }

@@ -53,10 +53,13 @@ pub struct Training {
     pub history: Vec<Checkpoint>,
     /// `None` for an imported model.
     pub validation: Option<Validation>,
+    /// The table of counts on the same task, where it was measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Figures>,
     /// What came before this run.
     #[serde(flatten)]
     pub lineage: Lineage,
-    /// `cpu` or `wgpu`.
+    /// `cpu`, `wgpu` or `cuda`.
     pub device: String,
     /// The version of ndlab.
     pub version: String,

@@ -100,6 +100,17 @@ impl Generator {
         inputs
     }
 
+    /// The random values behind the pairs in `range`, whatever their labels: the first inputs, the
+    /// fresh ones that random pairs take, and each pair's first key.
+    pub(crate) fn draws(&self, range: Range<u64>) -> [Vec<u64>; 3] {
+        let mut all =
+            [(); 3].map(|()| Vec::with_capacity((range.end - range.start) as usize * self.spec.input_words));
+        self.draw(range, |pair| {
+            all.iter_mut().zip([pair.p0, pair.fresh, pair.key]).for_each(|(all, words)| all.extend(words))
+        });
+        all
+    }
+
     /// Runs the target on as many pairs as `c0` and `c1` hold, and returns the labels.
     fn fill(&self, first: u64, c0: &mut [u64], c1: &mut [u64]) -> Vec<bool> {
         let Spec { input_words, key_words, output_words, .. } = self.spec;

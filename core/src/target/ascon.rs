@@ -77,6 +77,20 @@ fn permute<L: Lane>(mut s: [L; 5], rounds: u32, observe: &mut impl Observer<L>) 
     s
 }
 
+/// Inverts the linear layer on the state's word of this `index`.
+///
+/// The layer's 64th power is the identity, and squaring it doubles its rotations.
+#[inline(always)]
+pub fn undo_diffusion<L: Lane>(mut word: L, index: usize) -> L {
+    let (a, b) = ROTATIONS[index];
+    for power in 0..6 {
+        word = word
+            ^ word.rotl((a << power).wrapping_neg() % 64, 64)
+            ^ word.rotl((b << power).wrapping_neg() % 64, 64);
+    }
+    word
+}
+
 /// The 5-bit S-box on all 64 columns: Keccak's χ between two affine maps.
 #[inline(always)]
 fn substitute<L: Lane>([x0, x1, x2, x3, x4]: [L; 5]) -> [L; 5] {

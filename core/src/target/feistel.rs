@@ -11,6 +11,11 @@ pub struct AndRotate {
 }
 
 impl AndRotate {
+    /// a, b and c.
+    pub fn rotations(self) -> [u32; 3] {
+        [self.a, self.b, self.c]
+    }
+
     /// f(x), on `bits`-bit words.
     #[inline(always)]
     pub fn f<L: Lane>(self, x: L, bits: u32) -> L {

@@ -10,6 +10,7 @@ mod speck;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use ascon::undo_diffusion as undo_ascon_diffusion;
 pub use feistel::AndRotate;
 pub use lane::{Lane, Wide, mask};
 

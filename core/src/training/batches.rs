@@ -18,7 +18,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Applies the view, and packs the bits.
+    /// `samples` are of the architecture's group experiment.
     pub fn new(architecture: &Architecture, samples: Samples) -> Self {
         let input = architecture.encode(&samples.pairs, 0..samples.labels.len(), parallel::threads());
         Self { input, labels: samples.labels }

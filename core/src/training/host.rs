@@ -7,6 +7,10 @@ use crate::{evaluation::Scored, model_file::Checkpoint};
 /// What a run is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
+    /// Counting patterns for a table.
+    Counting,
+    /// Measuring the table that is to stand beside the network.
+    Baseline,
     /// Changing the weights.
     Training,
     /// Scoring a checkpoint.

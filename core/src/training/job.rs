@@ -11,6 +11,7 @@ use crate::{
 };
 
 const DEFAULT_SECONDS: f64 = 60.0;
+const DEFAULT_TABLE_SECONDS: f64 = 10.0;
 /// The limit where only `--until` is given.
 const DEFAULT_SECONDS_UNTIL: f64 = 600.0;
 const MAX_BATCH_BYTES: u64 = 16 << 30;
@@ -24,12 +25,14 @@ pub struct Job {
     recipe: Recipe,
     budget: Budget,
     seed: u64,
+    has_baseline: bool,
 }
 
 impl Job {
     /// Checks `settings`, and fills in the network's defaults.
     pub fn new(architecture: Arc<Architecture>, settings: &TrainingSettings) -> Result<Self> {
-        let budget = budget(settings)?;
+        let budget =
+            budget(settings, if architecture.learns() { DEFAULT_SECONDS } else { DEFAULT_TABLE_SECONDS })?;
         let default = architecture.kind().recipe;
         let schedule = settings.schedule.unwrap_or(default.schedule);
         let cycles = match (schedule, budget.limit) {
@@ -50,7 +53,8 @@ impl Job {
             "--lr takes rates above 0 and up to 1, such as 1e-4..3e-3, not {lr}"
         );
         require!((0.0..=1.0).contains(&l2), "--l2 takes 0 to 1, such as 1e-5, not {l2}");
-        Ok(Self { architecture, recipe, budget, seed: settings.seed.unwrap_or(0) })
+        let has_baseline = architecture.learns() && settings.no_baseline != Some(true);
+        Ok(Self { architecture, recipe, budget, has_baseline, seed: settings.seed.unwrap_or(0) })
     }
 
     /// The network and the experiment.
@@ -72,9 +76,19 @@ impl Job {
     pub fn seed(&self) -> u64 {
         self.seed
     }
+
+    /// This job with no table measured beside its network.
+    pub fn without_baseline(self) -> Self {
+        Self { has_baseline: false, ..self }
+    }
+
+    /// Whether the table is measured beside the network.
+    pub fn has_baseline(&self) -> bool {
+        self.has_baseline
+    }
 }
 
-fn budget(settings: &TrainingSettings) -> Result<Budget> {
+fn budget(settings: &TrainingSettings, seconds: f64) -> Result<Budget> {
     let TrainingSettings { time, samples, epochs, until, test_samples, .. } = *settings;
     require!(time.is_none() || samples.is_none(), "give --time or --samples, not both");
     require!(
@@ -95,20 +109,22 @@ fn budget(settings: &TrainingSettings) -> Result<Budget> {
         );
         Limit::Samples { samples, epochs }
     } else {
-        let default = if until.is_some() { DEFAULT_SECONDS_UNTIL } else { DEFAULT_SECONDS };
+        let default = if until.is_some() { DEFAULT_SECONDS_UNTIL } else { seconds };
         Limit::Time { seconds: time.map_or(default, |time| time.0) }
     };
     Ok(Budget { limit, until, test_samples: test_samples.map(|count| count.0) })
 }
 
 fn batch(architecture: &Architecture, asked: Option<Count>) -> Result<u64> {
-    let experiment = architecture.experiment();
+    let experiment = architecture.group_experiment();
     let outputs = 2 * experiment.pairs() as u64 * experiment.spec().output_words as u64;
-    // Each layer keeps its output before and after batch norm, and a few gradients are in flight.
-    let floats = 2 * architecture.activations() + 3 * architecture.widest() as u64;
+    // Each layer keeps its output, and a few gradients are in flight.
+    let floats = architecture.activations() + 4 * architecture.widest() as u64;
     let bytes = 4 * floats + 12 * outputs;
     let Some(Count(batch)) = asked else {
-        return Ok(architecture.kind().recipe.batch.min(DEFAULT_BATCH_BYTES / bytes).max(2));
+        // Each pair of a group goes through the layers on its own, so those networks count their batch in pairs.
+        let each = if architecture.has_table() { experiment.pairs() as u64 } else { 1 };
+        return Ok((architecture.kind().recipe.batch / each).min(DEFAULT_BATCH_BYTES / bytes).max(2));
     };
     require!(batch >= 2, "batch norm needs a batch of 2 or more");
     require!(

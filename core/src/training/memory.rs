@@ -18,7 +18,7 @@ pub async fn advice(job: &Job, device: &Device) -> Error {
             Err(other) => return other,
             Ok(()) => {
                 return Error::Device(format!(
-                    "a batch of {} is too large for the GPU's memory: --batch {batch} fits",
+                    "a batch of {} is too large for this GPU: --batch {batch} fits",
                     grouped(asked)
                 ));
             }
@@ -32,7 +32,7 @@ async fn try_step(job: &Job, batch: u64, device: &Device) -> Result<()> {
     let architecture = job.architecture();
     let mut learner =
         Learner::new(architecture, &architecture.blueprint().initial_weights(0), job.recipe(), device);
-    let samples = Generator::new(architecture.experiment(), 0, Stream::Training(0)).samples(0..batch);
+    let samples = Generator::new(architecture.group_experiment(), 0, Stream::Training(0)).samples(0..batch);
     learner.step(&Batch::new(architecture, samples), 0.0);
     learner.take_losses().await?;
     learner.weights().await.map(drop)

@@ -11,6 +11,14 @@ mod batches;
 #[cfg(feature = "networks")]
 mod calibration;
 #[cfg(feature = "networks")]
+mod counting;
+#[cfg(feature = "networks")]
+mod counts;
+#[cfg(feature = "networks")]
+mod descent;
+#[cfg(feature = "networks")]
+mod examination;
+#[cfg(feature = "networks")]
 mod host;
 #[cfg(feature = "networks")]
 mod job;
@@ -24,6 +32,8 @@ mod pace;
 mod run;
 #[cfg(feature = "networks")]
 mod selection;
+#[cfg(feature = "networks")]
+mod shrinkage;
 
 #[cfg(feature = "networks")]
 pub use {

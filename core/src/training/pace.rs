@@ -41,7 +41,7 @@ pub struct Pace {
     /// The number of steps, where the samples are fixed.
     steps: Option<u64>,
     /// Checkpoints in the whole run: some at the end of each cycle, where the rate is lowest.
-    pub checkpoints: u64,
+    checkpoints: u64,
     /// Samples scored in a second.
     pub scoring_speed: f64,
     /// The validation loss of the checkpoint that is kept.
@@ -76,6 +76,11 @@ impl Pace {
         let end = self.deadline() - test - calibration - self.seconds_for_validation();
         // A test too large for the budget overruns it, rather than leave nothing for training.
         ((now - self.started) / (end - self.started).max(seconds / 4.0)).min(1.0)
+    }
+
+    /// The checkpoints that have fallen due by this `fraction`.
+    pub fn checkpoints_due(&self, fraction: f64) -> u64 {
+        (fraction * self.checkpoints as f64 + 1e-9) as u64
     }
 
     /// For the first validation, which sets the size of the later ones.

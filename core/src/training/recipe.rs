@@ -31,7 +31,7 @@ named_choices! {
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "flags", derive(clap::Args), command(next_help_heading = "Training"))]
 pub struct TrainingSettings {
-    /// Time for the whole run, the final test included, such as 90s or 10m (60s unless given)
+    /// Time for the whole run, the final test included, such as 90s or 10m (60s unless given; 10s for a table)
     #[cfg_attr(feature = "flags", arg(long, value_name = "T"))]
     pub time: Option<Seconds>,
     /// Fresh training samples, such as 1e6 or 2^20, in place of --time
@@ -70,6 +70,9 @@ pub struct TrainingSettings {
     /// Start from this model's weights, and take the settings that are not given from it
     #[cfg_attr(feature = "flags", arg(long, value_name = "MODEL"))]
     pub from: Option<String>,
+    /// Do not measure the table of counts beside the network
+    #[cfg_attr(feature = "flags", arg(long, num_args = 0, default_missing_value = "true"))]
+    pub no_baseline: Option<bool>,
 }
 
 /// The optimiser's settings.
@@ -194,6 +197,7 @@ impl TrainingSettings {
             loss: Some(recipe.loss),
             seed: Some(seed),
             from: None,
+            no_baseline: None,
         }
     }
 }

@@ -17,17 +17,19 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Whether the checkpoint with these calibrated scores replaces the one that is kept.
-    pub fn keeps(&mut self, scored: &Scored) -> bool {
+    /// Whether the checkpoint with these calibrated scores replaces the one that is kept. If it
+    /// `must_win`, a tie is not enough.
+    pub fn keeps(&mut self, scored: &Scored, must_win: bool) -> bool {
         let samples = scored.log_odds.iter().zip(&scored.labels);
         let losses: Vec<f32> = samples.map(|(z, real)| cross_entropy(*z, f64::from(*real)) as f32).collect();
         let gaps = losses.iter().zip(&self.lowest).map(|(own, lowest)| f64::from(own - lowest));
         let (sum, squares) = gaps.fold((0.0, 0.0), |(sum, squares), gap| (sum + gap, squares + gap * gap));
         let error = (squares - sum * sum / losses.len() as f64).max(0.0).sqrt();
-        if sum <= 0.0 {
+        let keeps = if must_win { sum < -TIE_ERRORS * error } else { sum <= TIE_ERRORS * error };
+        if keeps && sum <= 0.0 {
             self.lowest = losses;
         }
-        sum <= TIE_ERRORS * error
+        keeps
     }
 }
 
@@ -43,7 +45,8 @@ mod tests {
     #[test]
     fn a_tie_goes_to_the_later_but_a_slow_decline_does_not() {
         let mut selection = Selection::default();
-        let kept = [300, 100, 103, 106, 109, 90, 200].map(|wrong| selection.keeps(&answers(wrong)));
+        let kept = [300, 100, 103, 106, 109, 90, 200].map(|wrong| selection.keeps(&answers(wrong), false));
         assert_eq!(kept, [true, true, true, false, false, true, false]);
+        assert_eq!([88, 70].map(|wrong| selection.keeps(&answers(wrong), true)), [false, true]);
     }
 }

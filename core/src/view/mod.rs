@@ -5,12 +5,27 @@
 
 mod feistel;
 mod plain;
+mod unmixed;
 
-use crate::{Error, Result, error::require, target::Spec};
+#[cfg(feature = "networks")]
+pub(crate) use feistel::EIGHT as FEISTEL_8;
+
+use crate::{
+    Error, Result,
+    error::require,
+    target::{Spec, Wide},
+};
 
 /// Every view.
-pub static VIEWS: &[View] =
-    &[plain::PAIR, plain::DIFF, plain::TRIPLET, feistel::THREE, feistel::SEVEN, feistel::EIGHT];
+pub static VIEWS: &[View] = &[
+    plain::PAIR,
+    plain::DIFF,
+    plain::TRIPLET,
+    unmixed::UNMIXED,
+    feistel::THREE,
+    feistel::SEVEN,
+    feistel::EIGHT,
+];
 
 /// A function from a pair of outputs to words.
 #[derive(Debug)]
@@ -21,14 +36,52 @@ pub struct View {
     pub summary: &'static str,
     /// The number of words for a target, or `None` where the view does not apply.
     pub words: fn(&Spec) -> Option<usize>,
+    function: (Function<u64>, Function<Wide>),
+}
+
+type Function<L> = fn(&Spec, c0: &[L], c1: &[L], &mut Vec<L>);
+
+/// A view's `function`, from one that is generic over the lane.
+macro_rules! for_any_lane {
+    ($function:ident) => {
+        ($function, |target, c0, c1, words| $crate::simd::vectorised!($function(target, c0, c1, words)))
+    };
+}
+use for_any_lane;
+
+impl View {
     /// Appends the words for the outputs `c0` and `c1`.
-    pub apply: fn(&Spec, c0: &[u64], c1: &[u64], &mut Vec<u64>),
+    pub fn apply(&self, target: &Spec, c0: &[u64], c1: &[u64], words: &mut Vec<u64>) {
+        self.function.0(target, c0, c1, words);
+    }
+
+    /// The same for [`Wide::INPUTS`] pairs at once.
+    pub fn apply_wide(&self, target: &Spec, c0: &[Wide], c1: &[Wide], words: &mut Vec<Wide>) {
+        self.function.1(target, c0, c1, words);
+    }
+
+    /// Whether its words are the two outputs as they are, and at most their difference beside.
+    pub(crate) fn holds_both_outputs(&self) -> bool {
+        [&plain::PAIR, &plain::TRIPLET].contains(&self)
+    }
+
+    /// The view in which to look at single bits: those of one output never show the input difference.
+    pub fn for_single_bits(&'static self) -> &'static Self {
+        if self.holds_both_outputs() { &plain::DIFF } else { self }
+    }
+}
+
+impl PartialEq for View {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
 }
 
 /// The view of this name, or without a name the best that we know for `target`.
 pub fn find(name: Option<&str>, target: &Spec) -> Result<&'static View> {
     let name = name.unwrap_or(match target {
         _ if (feistel::EIGHT.words)(target).is_some() => feistel::EIGHT.name,
+        _ if (unmixed::UNMIXED.words)(target).is_some() => unmixed::UNMIXED.name,
         _ if target.is_keyed() => plain::PAIR.name,
         _ => plain::TRIPLET.name,
     });

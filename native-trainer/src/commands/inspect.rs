@@ -60,9 +60,9 @@ fn describe(card: &Card, blueprint: &Blueprint) -> String {
     let mut fields = vec![
         ("experiment", card.experiment.to_string()),
         ("network", format!("{}\n{size}", card.network)),
-        ("test", card.test.to_string()),
         ("log-odds", format!("{:.4} × output {:+.4}", card.calibration.scale, card.calibration.offset)),
     ];
+    fields.splice(2..2, super::train::test_fields(card));
     fields.extend(training.lineage.imported_from.as_deref().map(|source| ("imported", plain(source))));
     fields.extend(
         training

@@ -69,7 +69,7 @@ fn targets() -> Result<Vec<Value>> {
             "key_words": spec.key_words,
             "default_diff": spec.default_diff,
             "default_view": view::find(None, &spec)?.name,
-            "default_network": networks::find(None, &spec, 1)?.name,
+            "default_network": networks::find(&Default::default(), &spec, 1)?.name,
             "views": view::applicable(&spec).map(|view| view.name).collect::<Vec<_>>(),
         }))
     };

@@ -1,5 +1,6 @@
 //! One module for each command, with its flags and its `run`.
 
+pub mod bias;
 pub mod data;
 pub mod eval;
 pub mod import;
@@ -7,6 +8,8 @@ pub mod inspect;
 pub mod list;
 pub mod predict;
 pub mod reproduce;
+pub mod results;
+pub mod search;
 pub mod serve;
 pub mod train;
 pub mod tune;

@@ -161,6 +161,7 @@ pub fn summary(card: &Card, path: &Path) -> Value {
         "experiment": card.experiment,
         "network": card.network,
         "test": card.test,
+    "baseline": card.training.baseline,
         "train_samples": card.training.samples,
         "samples_per_second": card.training.samples_per_second,
         "seconds": card.training.seconds,
@@ -168,17 +169,31 @@ pub fn summary(card: &Card, path: &Path) -> Value {
     })
 }
 
+/// The model's test, and beside it the table's.
+pub fn test_fields(card: &Card) -> impl Iterator<Item = (&'static str, String)> {
+    let table = card.training.baseline.as_ref().map(|table| {
+        let comparison = if *table == card.test {
+            "the model is these counts alone, with its network switched off".into()
+        } else if card.test.interval[0] <= table.interval[1] && table.interval[0] <= card.test.interval[1] {
+            "the intervals overlap, so the network is not shown to add anything".into()
+        } else {
+            format!("the network differs by {:+.2} points", 100.0 * (card.test.accuracy - table.accuracy))
+        };
+        ("table", format!("{}\n{comparison}", table.to_string().lines().next().unwrap_or_default()))
+    });
+    [("test", card.test.to_string())].into_iter().chain(table)
+}
+
 fn describe(card: &Card, path: &Path) -> String {
     let (samples, speed) = (grouped(card.training.samples), grouped(card.training.samples_per_second as u64));
     let time = terminal::duration(card.training.seconds);
-    terminal::fields([
-        ("test", card.test.to_string()),
+    terminal::fields(test_fields(card).chain([
         (
             "trained",
             format!("{samples} samples at {speed} a second, {time} in all, on {}", card.training.device),
         ),
         ("saved", path.display().to_string()),
-    ])
+    ]))
 }
 
 fn describe_sweep(cards: &[Card], outputs: &[Output]) -> String {

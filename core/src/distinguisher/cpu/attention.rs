@@ -33,12 +33,6 @@ impl Kernel for Sum {
     fn backward(&self, _: &Tile, dy: &mut [f32], dx: Option<&mut [f32]>, _: &mut [f32]) {
         dx.into_iter().for_each(|dx| dx.copy_from_slice(dy));
     }
-
-    fn sums_len(&self) -> usize {
-        0
-    }
-
-    fn gradient(&self, _: &[f32], _: &mut [f32]) {}
 }
 
 fn skip<'a>(tile: &Tile<'a>) -> &'a [f32] {

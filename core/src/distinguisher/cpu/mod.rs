@@ -14,6 +14,7 @@ mod convolution;
 mod forward;
 mod gate;
 mod learner;
+mod lookup;
 mod norm;
 mod packing;
 mod prefetch;
@@ -22,6 +23,7 @@ mod program;
 #[cfg(all(test, feature = "native-gpu"))]
 mod tests;
 mod vector;
+mod votes;
 
 use std::ops::Range;
 
@@ -56,6 +58,12 @@ impl<'a> Tile<'a> {
     fn features(&self) -> &'a [f32] {
         self.x.expect("this layer is never the first")
     }
+
+    fn patterns(&self) -> &'a [u16] {
+        let cells = self.input.cells();
+        let each = cells.shape[1] * cells.shape[2];
+        &cells.patterns[self.samples.start * each..self.samples.end * each]
+    }
 }
 
 /// A layer with its weights, up to its batch norm if it has one.
@@ -65,11 +73,15 @@ trait Kernel: Send + Sync {
     /// Adds to the weights' `sums`, and writes `dx` unless this is the first layer.
     fn backward(&self, tile: &Tile, dy: &mut [f32], dx: Option<&mut [f32]>, sums: &mut [f32]);
 
-    /// The number of `sums`, whose order is the kernel's own affair.
-    fn sums_len(&self) -> usize;
+    /// The number of `sums`, a multiple of [`PANEL`].
+    fn sums_len(&self) -> usize {
+        0
+    }
 
     /// Writes the gradients of the layer's first arrays, in the blueprint's order.
-    fn gradient(&self, sums: &[f32], gradient: &mut [f32]);
+    fn gradient(&self, sums: &[f32], gradient: &mut [f32]) {
+        gradient.copy_from_slice(&sums[..gradient.len()]);
+    }
 
     /// The tile's attention, with `.channel` or `.spatial` for a name.
     fn attention(&self, _: &Tile) -> Vec<FeatureMap> {

@@ -7,8 +7,10 @@ use super::{
     attention::{Attention, Sum},
     block::Block,
     convolution::BLOCK_ROWS,
+    lookup::{Embedding, Table},
     norm::Norm,
     padded,
+    votes::{Guess, Pool},
 };
 use crate::{
     device::Precision,
@@ -57,6 +59,12 @@ impl Step {
             ),
             Operation::Attention(shape) => (Box::new(Attention::new(shape, weights)), None),
             Operation::Sum => (Box::new(Sum), None),
+            Operation::Embed => (Box::new(Embedding(weights.to_vec())), None),
+            Operation::Guess => (Box::new(Guess), None),
+            Operation::Pool => (Box::new(Pool), None),
+            Operation::Table => {
+                (Box::new(Table { gains: weights.to_vec(), log_odds: running.to_vec() }), None)
+            }
         };
         Self { name: layer.name.clone(), output: layer.output, skip: layer.skip, kernel, norm }
     }
@@ -79,6 +87,13 @@ impl Program {
     /// Packs `weights` for scoring.
     pub fn new(blueprint: &Blueprint, weights: &Weights, precision: Precision) -> Self {
         Self::compile(blueprint, weights, precision, false)
+    }
+
+    /// Leaves out every layer but the last, for a table whose network is switched off.
+    pub fn last_alone(mut self) -> Self {
+        self.steps.drain(..self.steps.len() - 1);
+        self.sweeps = vec![Sweep { layers: 0..1, tile: TILE_VALUES / self.steps[0].len() }];
+        self
     }
 
     /// In `training` a sweep ends at each batch norm, which needs the whole batch's sums.

@@ -19,16 +19,21 @@ use crate::{
 };
 
 /// Sizes that fill no vector, tile or shard evenly, and the published ones.
-const CASES: [&str; 9] = [
+const CASES: [&str; 14] = [
     "target = 'sha3-256', net = 'cbam-resnet'",
     "target = 'ascon-p', net = 'cbam-resnet', pairs = 3, filters = 19, kernel = 5, depth = 2",
     "target = 'simon48-72', net = 'cbam-resnet', view = 'diff', filters = 5, kernel = 4, attention = 'none'",
     "target = 'simon32-64', net = 'se-resnet', pairs = 8, depth = 2",
     "target = 'simeck48-96', net = 'se-resnet', pairs = 2, filters = 35, kernel = 7, depth = 1",
-    "target = 'speck96-96', net = 'se-resnet', filters = 3, depth = 1",
+    "target = 'speck96-96', net = 'se-resnet', filters = 13, depth = 1",
     "target = 'speck32-64', net = 'gohr-resnet', depth = 2",
     "target = 'speck32-64', net = 'dbitnet'",
     "target = 'speck48-72', net = 'dbitnet', view = 'diff', filters = 7",
+    "target = 'simon32-64', net = 'pooled', pairs = 8",
+    "target = 'simeck48-96', net = 'pooled', pairs = 3, filters = 9, depth = 3",
+    "target = 'simon64-96', net = 'pooled', filters = 20",
+    "target = 'keccak-p', net = 'pooled', filters = 12",
+    "target = 'speck48-72', net = 'pooled', view = 'diff', filters = 12",
 ];
 const SAMPLES: usize = 37;
 
@@ -101,7 +106,9 @@ impl Case {
         let (blueprint, (mut learner, reference)) = (self.architecture.blueprint(), self.learners(precision));
         // The second time it works in memory that the first has left.
         learner.differentiate(blueprint, &self.batch, self.loss, 2);
-        let (loss, seen) = learner.differentiate(blueprint, &self.batch, self.loss, jobs);
+        let (loss, mut seen) = learner.differentiate(blueprint, &self.batch, self.loss, jobs);
+        // A table follows the batch's statistics, unchanged.
+        seen.extend(&self.weights.statistics[seen.len()..]);
         let expected = reference
             .differentiate(blueprint, &self.batch, self.loss)
             .map(|tensor| tensor.try_into_vec_as().unwrap());

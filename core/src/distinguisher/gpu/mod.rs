@@ -7,6 +7,7 @@ mod block;
 mod learner;
 mod network;
 mod pass;
+mod pooling;
 
 use burn::tensor::{Device, Tensor, TensorData};
 pub(crate) use learner::Learner;

@@ -2,12 +2,13 @@
 
 use burn::tensor::{Device, FloatDType, Int, Tensor, TensorData};
 
-use super::upload;
+use super::{pooling, upload};
 use crate::distinguisher::{
     Recording,
+    bits::Bits,
     blueprint::{Blueprint, Layer, Weights},
     cpu::padded,
-    input::{Bits, Input},
+    input::Input,
     layers::Operation,
 };
 
@@ -60,24 +61,30 @@ impl<'a> Pass<'a> {
 
     /// The raw output for each sample of `input`.
     pub fn run(&mut self, input: &Input, device: &Device) -> Tensor<1> {
-        let mut x = expand(input.bits(), device);
+        let mut x = if let Input::Bits(bits) = input { Some(expand(bits, device)) } else { None };
         let mut skips = vec![None; self.blueprint.layers.len()];
         for (index, layer) in self.blueprint.layers.iter().enumerate() {
             self.layer = index;
-            let y = match layer.operation {
-                Operation::Block(shape, order) => self.block(shape, order, x),
-                Operation::Sum => x,
-                Operation::Attention(shape) if shape.is_cbam => x.clone() + self.cbam(x),
-                Operation::Attention(_) => self.squeeze_and_excite(x),
+            let y = match (layer.operation, x) {
+                (Operation::Embed, _) => self.embed(input.cells()),
+                (Operation::Table, x) => self.table(input.cells(), x),
+                (_, None) => unreachable!("only the layers above read cells"),
+                (Operation::Block(shape, order), Some(x)) => self.block(shape, order, x),
+                (Operation::Sum, Some(x)) => x,
+                (Operation::Attention(shape), Some(x)) if shape.is_cbam => x.clone() + self.cbam(x),
+                (Operation::Attention(_), Some(x)) => self.squeeze_and_excite(x),
+                (Operation::Guess, Some(x)) => pooling::guess(input.cells(), x),
+                (Operation::Pool, Some(x)) => pooling::pool(input.cells(), x),
             };
-            x = layer.skip.and_then(|skip| skips[skip].take()).into_iter().fold(y, Tensor::add);
-            self.record(Recording::Everything, "", &x);
+            let y = layer.skip.and_then(|skip| skips[skip].take()).into_iter().fold(y, Tensor::add);
+            self.record(Recording::Everything, "", &y);
             // Holding any other output would keep burn from fusing it away.
             if self.blueprint.layers.iter().any(|later| later.skip == Some(index)) {
-                skips[index] = Some(x.clone());
+                skips[index] = Some(y.clone());
             }
+            x = Some(y);
         }
-        x.flatten(0, 2)
+        x.expect("a network has a layer").flatten(0, 2)
     }
 
     /// The current layer's first `N` arrays, each shaped (rows, outputs).
@@ -92,9 +99,9 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// The current block's running mean and variance.
+    /// The current layer's statistics: a block's running mean and variance, or a table's log-odds.
     pub(super) fn running_statistics(&self) -> Tensor<1> {
-        self.parameters[self.layer].statistics.clone().expect("batch norm has statistics")
+        self.parameters[self.layer].statistics.clone().expect("the layer has statistics")
     }
 
     /// Keeps `map` under the layer's name and `suffix`, if the pass records at that `level`.

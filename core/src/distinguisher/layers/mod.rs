@@ -3,10 +3,12 @@
 
 mod attention;
 mod block;
+mod pooling;
 mod residual;
 
 pub use attention::{AttentionShape, SPATIAL_KERNEL};
 pub use block::{Activation, Block, ConvolutionShape, EPSILON, Order, Taps, Window, add_head};
+pub use pooling::{EMBEDDING, add_embedding, add_key_guess, add_pooling, add_table};
 pub use residual::add_residual;
 
 /// What a layer computes from the output of the one before it.
@@ -18,4 +20,12 @@ pub enum Operation {
     Sum,
     /// The input, reweighted, plus the skip.
     Attention(AttentionShape),
+    /// See [`add_embedding`].
+    Embed,
+    /// See [`add_key_guess`].
+    Guess,
+    /// See [`add_pooling`].
+    Pool,
+    /// See [`add_table`].
+    Table,
 }

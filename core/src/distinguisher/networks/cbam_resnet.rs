@@ -3,9 +3,9 @@
 //! The paper leaves some points open. Our reading: zero padding, a reduction of 8 in the channel
 //! attention, the sum `x + f + CBAM(f)`, and a width of 64 in the head.
 
-use super::{Kind, resnet::ResNet};
+use super::{Kind, Reading, resnet::ResNet};
 use crate::{
-    distinguisher::{Attention, input::Layout, layers::Activation},
+    distinguisher::{Attention, bits::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
@@ -23,9 +23,10 @@ pub const KIND: Kind = Kind {
         l2: 2.51e-6,
         loss: Loss::Bce,
     },
-    layout: Layout::BitSliced { high_first: false },
-    build: |options, blueprint| RESNET.build(options, blueprint),
-    filters: 64,
+    reading: Reading::Bits(Layout::BitSliced { high_first: false }, |options, blueprint| {
+        RESNET.build(options, blueprint)
+    }),
+    filters: Some(64),
     // The paper's Table 1.
     kernel: Some(|target| match target.name {
         "keccak-p" | "sha3-256" => 1,

@@ -1,11 +1,11 @@
 //! DBitNet (Bellini, Gerault, Hambitzer and Rossi, 2023), which assumes nothing about the cipher.
 
-use super::Kind;
+use super::{Kind, Reading};
 use crate::{
     distinguisher::{
         Attention, NetworkConfig,
+        bits::Layout,
         blueprint::Blueprint,
-        input::Layout,
         layers::{Activation, Block, Order, Window, add_head},
     },
     notation::Span,
@@ -23,9 +23,8 @@ pub const KIND: Kind = Kind {
         l2: 1e-5,
         loss: Loss::Mse,
     },
-    layout: Layout::Line,
-    build,
-    filters: 32,
+    reading: Reading::Bits(Layout::Line, build),
+    filters: Some(32),
     kernel: None,
     depth: None,
     attention: Attention::None,

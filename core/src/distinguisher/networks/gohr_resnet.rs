@@ -2,9 +2,9 @@
 //!
 //! The paper's own is `--depth 10`.
 
-use super::{Kind, resnet::ResNet};
+use super::{Kind, Reading, resnet::ResNet};
 use crate::{
-    distinguisher::{Attention, input::Layout, layers::Activation},
+    distinguisher::{Attention, bits::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
@@ -22,9 +22,10 @@ pub const KIND: Kind = Kind {
         l2: 1e-6,
         loss: Loss::Bce,
     },
-    layout: Layout::BitSliced { high_first: true },
-    build: |options, blueprint| RESNET.build(options, blueprint),
-    filters: 32,
+    reading: Reading::Bits(Layout::BitSliced { high_first: true }, |options, blueprint| {
+        RESNET.build(options, blueprint)
+    }),
+    filters: Some(32),
     kernel: Some(|_| 3),
     depth: Some(1),
     attention: Attention::None,

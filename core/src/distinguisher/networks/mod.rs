@@ -3,10 +3,12 @@
 mod cbam_resnet;
 mod dbitnet;
 mod gohr_resnet;
+mod pooled;
 mod resnet;
 mod se_resnet;
+mod table;
 
-use super::{Attention, NetworkConfig, NetworkSettings, blueprint::Blueprint, input::Layout};
+use super::{Attention, NetworkConfig, NetworkSettings, bits::Layout, blueprint::Blueprint, cells::Grid};
 use crate::{
     Error, Result,
     error::require,
@@ -15,11 +17,22 @@ use crate::{
 };
 
 /// Every network.
-pub static NETWORKS: &[Kind] = &[cbam_resnet::KIND, se_resnet::KIND, gohr_resnet::KIND, dbitnet::KIND];
+pub static NETWORKS: &[Kind] =
+    &[pooled::KIND, table::KIND, cbam_resnet::KIND, se_resnet::KIND, gohr_resnet::KIND, dbitnet::KIND];
+
+/// The network that the others are measured against.
+pub const BASELINE: &str = table::KIND.name;
 
 const MAX_FILTERS: usize = 1024;
 const MAX_KERNEL: usize = 63;
 const MAX_DEPTH: usize = 64;
+
+/// What a network reads, and the function that appends its layers to an empty blueprint.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Reading {
+    Bits(Layout, fn(&NetworkConfig, &mut Blueprint)),
+    Cells(fn(&NetworkConfig, &Grid, &mut Blueprint)),
+}
 
 /// A network's entry in the registry, with its published options.
 #[derive(Debug)]
@@ -30,19 +43,20 @@ pub struct Kind {
     pub summary: &'static str,
     /// How it trains unless told otherwise.
     pub recipe: Recipe,
-    pub(super) layout: Layout,
-    /// Appends the network's layers to an empty blueprint.
-    pub(super) build: fn(&NetworkConfig, &mut Blueprint),
-    filters: usize,
+    pub(super) reading: Reading,
     /// `None` where the network has no such option.
+    filters: Option<usize>,
     kernel: Option<fn(&Spec) -> usize>,
     depth: Option<usize>,
     attention: Attention,
 }
 
-/// The network of this name, or without a name the best that we know for so many `pairs` of `target`.
-pub fn find(name: Option<&str>, target: &Spec, pairs: usize) -> Result<&'static Kind> {
-    let name = name.unwrap_or(match target.family {
+/// The network that `settings` name, or else the best that we know for so many `pairs` of `target`.
+pub fn find(settings: &NetworkSettings, target: &Spec, pairs: usize) -> Result<&'static Kind> {
+    // Only the published networks have these options.
+    let is_published = settings.kernel.is_some() || settings.attention.is_some();
+    let name = settings.net.as_deref().unwrap_or(match target.family {
+        Family::Keccak | Family::Ascon | Family::Feistel(_) if !is_published => pooled::KIND.name,
         Family::Keccak | Family::Ascon => cbam_resnet::KIND.name,
         // Its convolutions run along the pairs, so one pair leaves them nothing to do.
         Family::Feistel(_) if pairs > 1 => se_resnet::KIND.name,
@@ -58,7 +72,10 @@ impl Kind {
         let name = self.name;
         let choose = |option: &str, asked: Option<usize>, default: Option<usize>, most: usize| {
             if let Some(asked) = asked {
-                require!(default.is_some(), "{name} has no --{option}: its input fixes its structure");
+                require!(
+                    default.is_some(),
+                    "{name} has no --{option}: leave it out, or choose another --net"
+                );
                 require!((1..=most).contains(&asked), "--{option} takes 1 to {most}, not {asked}");
             }
             Ok(asked.or(default))
@@ -70,8 +87,7 @@ impl Kind {
         );
         Ok(NetworkConfig {
             name: name.into(),
-            filters: choose("filters", settings.filters, Some(self.filters), MAX_FILTERS)?
-                .unwrap_or(self.filters),
+            filters: choose("filters", settings.filters, self.filters, MAX_FILTERS)?.unwrap_or(0),
             kernel: choose("kernel", settings.kernel, self.kernel.map(|kernel| kernel(target)), MAX_KERNEL)?,
             depth: choose("depth", settings.depth, self.depth, MAX_DEPTH)?,
             attention,

@@ -2,9 +2,9 @@
 //!
 //! Those have a head of 128 where the paper's text says 64.
 
-use super::{Kind, resnet::ResNet};
+use super::{Kind, Reading, resnet::ResNet};
 use crate::{
-    distinguisher::{Attention, input::Layout, layers::Activation},
+    distinguisher::{Attention, bits::Layout, layers::Activation},
     notation::Span,
     training::{Loss, Recipe, Schedule},
 };
@@ -22,9 +22,8 @@ pub const KIND: Kind = Kind {
         l2: 1e-5,
         loss: Loss::Mse,
     },
-    layout: Layout::PairByPair,
-    build: |options, blueprint| RESNET.build(options, blueprint),
-    filters: 64,
+    reading: Reading::Bits(Layout::PairByPair, |options, blueprint| RESNET.build(options, blueprint)),
+    filters: Some(64),
     kernel: Some(|_| 3),
     depth: Some(5),
     attention: Attention::Se,

@@ -96,7 +96,7 @@ fn fit(arrays: &[Array], architecture: &Architecture) -> Result<Weights> {
             Role::Kernel | Role::FreeKernel => "kernel",
             Role::Mean => "moving_mean",
             Role::Variance => "moving_variance",
-            Role::Bias | Role::Scale => wanted.name,
+            Role::Bias | Role::Scale | Role::Table => wanted.name,
         };
         ensure!(
             name.starts_with(keras_name),

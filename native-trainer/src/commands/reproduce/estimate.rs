@@ -41,7 +41,7 @@ pub async fn seconds(runs: impl Iterator<Item = &[Job]>, device: &Device) -> Res
 async fn seconds_per_sample(job: &Job, device: &Device) -> Result<f64> {
     let (architecture, recipe) = (job.architecture(), job.recipe());
     let batch = if device.is_cpu() { recipe.batch.min(CPU_PROBE_BATCH) } else { recipe.batch };
-    let generator = Generator::new(architecture.experiment(), job.seed(), Stream::Training(0));
+    let generator = Generator::new(architecture.group_experiment(), job.seed(), Stream::Training(0));
     let mut learner =
         Learner::new(architecture, &architecture.blueprint().initial_weights(0), recipe, device);
     // The first step also allocates and compiles, so the fastest is the one to go by.

@@ -53,6 +53,7 @@ pub async fn run(args: Args) -> Result<()> {
     let (mut plan, start) = args.plan.load()?;
     let jobs = plan.jobs(start.as_ref())?;
     ensure!(jobs.len() == 1 && plan.stages.is_empty(), "tune takes one stage at one number of rounds");
+    ensure!(jobs[0].architecture().learns(), "the table has nothing to tune: choose another --net");
     // The file that is written may lie in another folder.
     if let Some(from) = &mut plan.settings.training.from {
         *from = std::path::absolute(&from)?.display().to_string();

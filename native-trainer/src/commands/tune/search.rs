@@ -45,7 +45,7 @@ impl Search<'_> {
         let has_kernel =
             self.start.is_none() && self.job(&self.plan)?.architecture().config().kernel.is_some();
         let plan = self.plan.under(&self.space.suggest(&mut trial, self.flags, has_kernel)?);
-        let job = self.job(&plan)?;
+        let job = self.job(&plan)?.without_baseline();
         let mut run = Run::new(&job, self.start.as_ref(), device)?;
         // Every trial is judged on the samples that the first was.
         *run.validation_samples() =

@@ -1,0 +1,12 @@
+//! Classical statistics of a view's single bits: their bias, and the differences that give the most.
+
+mod bias;
+mod candidates;
+mod census;
+mod search;
+#[cfg(test)]
+mod tests;
+
+pub use bias::{Bias, BitBias};
+pub use census::{BitCounts, Census, Change};
+pub use search::{Finding, Search};

@@ -1,0 +1,148 @@
+//! The parts of a run that score: its checkpoints, the calibration, and the test.
+
+use std::sync::Arc;
+
+use super::{
+    Host, Phase, Run,
+    calibration::{self, Fit},
+    pace::Allowance,
+};
+use crate::{
+    Result,
+    distinguisher::{Architecture, Calibration, Distinguisher, blueprint::Weights},
+    evaluation::{Figures, Scored, Scorer, Tally},
+    model_file::{Checkpoint, Lineage},
+    samples::{Generator, Stream},
+};
+
+/// What finished weights were found to do.
+pub(super) struct Findings {
+    pub calibration: Calibration,
+    /// On the samples of the calibration, which had no part in choosing the weights.
+    pub validation: Tally,
+    pub test: Figures,
+}
+
+/// Which of a seed's samples to score.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Choosing,
+    Calibrating,
+    Testing,
+}
+
+impl Run {
+    /// Validates `weights`, and keeps them if they are the best.
+    pub(super) async fn checkpoint(
+        &mut self,
+        weights: Weights,
+        losses: &[f32],
+        host: &mut impl Host,
+    ) -> Result<()> {
+        let architecture = self.job.architecture().clone();
+        let raw = Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &self.device);
+        if self.history.is_empty() {
+            // A GPU compiles its kernels on first use, which must not count as its speed.
+            raw.answers(
+                &Generator::new(architecture.experiment(), 0, Stream::Validation).samples(0..2).pairs,
+            )
+            .await?;
+        }
+        let began = host.seconds();
+        let allowance = self.validation_samples.map_or(self.pace.first_validation(began), Allowance::exactly);
+        let (Fit { loss, .. }, scored) =
+            self.validate((Purpose::Choosing, Phase::Validating), &raw, allowance, host).await?;
+        let tally = scored.tally();
+        self.validation_samples = Some(tally.samples());
+        self.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
+
+        // Random first weights are no candidate, however lucky.
+        let is_candidate = self.samples > 0 || self.lineage != Lineage::default();
+        let reached =
+            is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
+        // The table is often all that there is to find, so a network must prove that it adds to it.
+        let must_win = architecture.is_table_alone(&self.best.1) && !architecture.is_table_alone(&weights);
+        if reached || is_candidate && self.selection.keeps(&scored, must_win) {
+            (self.best, self.pace.best_loss) = ((self.history.len(), weights), loss);
+        }
+        self.stopped |= reached;
+        self.history.push(Checkpoint {
+            samples: self.samples,
+            seconds: host.seconds(),
+            training_loss: (!losses.is_empty())
+                .then(|| losses.iter().map(|loss| f64::from(*loss)).sum::<f64>() / losses.len() as f64),
+            validation_loss: loss,
+            validation_accuracy: tally.accuracy(),
+        });
+        Ok(())
+    }
+
+    /// Calibrates `weights` within the first allowance, and tests them within the second.
+    /// The host hears of the test as `phase`.
+    pub(super) async fn examine(
+        &mut self,
+        architecture: &Arc<Architecture>,
+        weights: &Weights,
+        [calibrating, testing]: [Allowance; 2],
+        phase: Phase,
+        host: &mut impl Host,
+    ) -> Result<Findings> {
+        let raw = Distinguisher::new(architecture.clone(), weights, Calibration::NONE, &self.device);
+        let first_phase = if phase == Phase::Testing { Phase::Calibrating } else { phase };
+        let (Fit { calibration, .. }, fresh) =
+            self.validate((Purpose::Calibrating, first_phase), &raw, calibrating, host).await?;
+        let (calibrated, mut test) =
+            (Distinguisher::new(architecture.clone(), weights, calibration, &self.device), Tally::default());
+        self.score((Purpose::Testing, phase), &calibrated, testing, host, |scored| {
+            test.add(&scored.log_odds, &scored.labels)
+        })
+        .await?;
+        Ok(Findings { calibration, validation: fresh.tally(), test: test.figures(architecture.experiment()) })
+    }
+
+    /// Fits a calibration to validation samples, and returns the log-odds that it gives them.
+    async fn validate(
+        &mut self,
+        part: (Purpose, Phase),
+        raw: &Distinguisher,
+        allowance: Allowance,
+        host: &mut impl Host,
+    ) -> Result<(Fit, Scored)> {
+        let mut all = Scored::default();
+        self.score(part, raw, allowance, host, |scored| all.keep(scored, usize::MAX)).await?;
+        let fit = calibration::fit(&all);
+        all.log_odds.iter_mut().for_each(|score| *score = fit.calibration.log_odds(*score));
+        Ok((fit, all))
+    }
+
+    /// Scores the samples for this purpose, and hands each step's to `take`.
+    async fn score(
+        &mut self,
+        (purpose, phase): (Purpose, Phase),
+        distinguisher: &Distinguisher,
+        allowance: Allowance,
+        host: &mut impl Host,
+        mut take: impl FnMut(&Scored),
+    ) -> Result<()> {
+        let (stream, first) = match purpose {
+            Purpose::Testing => (Stream::Test, 0),
+            Purpose::Calibrating => (Stream::Validation, self.validation_samples.unwrap_or(0)),
+            Purpose::Choosing => (Stream::Validation, 0),
+        };
+        let generator = Generator::new(self.job.architecture().experiment(), self.job.seed(), stream);
+        let mut scorer = Scorer::new(distinguisher, generator, first..first + allowance.samples)?;
+        if purpose == Purpose::Calibrating {
+            // Rounding would leave an offset, which a sum over many pairs multiplies.
+            scorer.keep_scores_exact();
+        }
+        let mut count = 0;
+        while !allowance.is_spent(count, host.seconds())
+            && let Some(scored) = scorer.next().await?
+        {
+            count += scored.labels.len() as u64;
+            take(&scored);
+            self.report(phase, Some(&scored), host).await;
+        }
+        Ok(())
+    }
+}
