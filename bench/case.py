@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-L2 = 1e-5
+
 RATE = 1e-3
 
 
@@ -25,6 +25,7 @@ class Case:
     head: int
     swish: bool
     loss: str
+    l2: float
     batch: int
 
     @classmethod
@@ -42,6 +43,7 @@ class Case:
             head=layers[-2]["output"][1],
             swish=network["name"] == "cbam-resnet",
             loss=recipe["loss"],
+            l2=recipe["l2"],
             batch=recipe["batch"],
         )
 

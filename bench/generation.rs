@@ -12,7 +12,7 @@ const CHUNK: u64 = 1 << 15;
 const CHUNKS: u64 = 256;
 
 pub fn run() {
-    header(&["Generation", "One thread", "All threads", "NumPy", "Ratio"]);
+    header(&["Generation", "One thread", "All threads", "NumPy, whole", "Ratio", "NumPy, in cache", "Ratio"]);
     for (target, rounds) in CASES {
         let settings = ExperimentSettings {
             target: Some(target.into()),
@@ -36,11 +36,15 @@ pub fn run() {
             "numpy_peer.py",
             &[target, &rounds.to_string(), sandbox.path("check.npz").to_str().unwrap()],
         );
-        let numpy = numpy.unwrap()["samples_per_second"].as_f64().unwrap();
+        let numpy = numpy.unwrap();
+        let against = |arrays: &str| {
+            numpy[arrays].as_f64().map(|speed| format!("{} | {:.1}", rounded(speed), all / speed)).unwrap()
+        };
         println!(
-            "| {target}, {rounds} rounds | {} | {:.1} |",
-            [one, all, numpy].map(rounded).join(" | "),
-            all / numpy
+            "| {target}, {rounds} rounds | {} | {} | {} |",
+            [one, all].map(rounded).join(" | "),
+            against("whole"),
+            against("cached")
         );
     }
 }

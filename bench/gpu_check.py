@@ -22,7 +22,9 @@ MODELS = sorted((HERE.parent / "tests" / "fixtures").glob("*.safetensors"))
 CASES: list[list[str]] = json.loads((HERE / "cases.json").read_text())[:4]
 TOLERANCE = 1e-4
 # Small enough for a software adapter, and learnt to about 99% on the CPU.
-LESSON = "speck32-64 --rounds 3 --net gohr-resnet --samples 30000 --batch 250 --test-samples 4000"
+LESSON = (
+    "speck32-64 --rounds 3 --net gohr-resnet --samples 30000 --batch 250 --test-samples 4000 --no-baseline"
+)
 LEAST_ACCURACY = 0.95
 
 
@@ -69,7 +71,9 @@ def check(run: Runner, device: str) -> bool:
 def time_ours(run: Runner, device: str, flags: str) -> list[float]:
     # The first run tunes and compiles the kernels, and the second finds them in the cache.
     for budget in ("--samples 1e4", "--time 5s"):
-        train = run.ndlab(f"train {flags} {budget} --device {device} --force -o m")["samples_per_second"]
+        train = run.ndlab(f"train {flags} {budget} --no-baseline --device {device} --force -o m")[
+            "samples_per_second"
+        ]
     samples, start = round(10 * train), time.perf_counter()
     run.ndlab(f"eval m --samples {samples} --device {device}")
     return [train, samples / (time.perf_counter() - start)]

@@ -6,11 +6,11 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from case import L2, RATE, Array, Case
+from case import RATE, Array, Case
 
 
 def block(case: Case, x: Any, width: int, kernel: int | None = None) -> Any:
-    decay = keras.regularizers.L2(L2)
+    decay = keras.regularizers.L2(case.l2)
     if kernel:
         x = layers.Conv1D(width, kernel, padding="same", kernel_regularizer=decay)(x)
     else:
@@ -47,12 +47,12 @@ def network(case: Case, x: Any) -> Any:
 
 
 class Model:
-    def __init__(self, case: Case, options: list[str]) -> None:
+    def __init__(self, case: Case, options: list[str], rate: Any = RATE) -> None:
         keras.mixed_precision.set_global_policy("mixed_bfloat16" if "bf16" in options else "float32")
         inputs = keras.Input((case.positions, case.channels))
         self.model = keras.Model(inputs, network(case, inputs))
         loss = "binary_crossentropy" if case.loss == "bce" else "mse"
-        self.model.compile(keras.optimizers.Adam(RATE), loss, jit_compile="compiled" in options)
+        self.model.compile(keras.optimizers.Adam(rate), loss, jit_compile="compiled" in options)
         self.parameters: int = self.model.count_params()
 
     def fit(self, x: Array, y: Array, batch: int) -> None:

@@ -10,6 +10,7 @@ mod commands;
 mod generation;
 mod networks;
 mod peers;
+mod race;
 #[path = "../tests/support.rs"]
 mod support;
 
@@ -29,6 +30,9 @@ fn main() {
     }
     if wanted("commands") {
         commands::run();
+    }
+    if wanted("race") {
+        race::run();
     }
     if wanted("page") {
         commands::run_page();

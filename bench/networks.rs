@@ -83,7 +83,8 @@ pub fn run(wanted: impl Fn(&str) -> bool) {
 /// Trains `m` in the sandbox, and returns the speeds of training and of a whole `eval`.
 fn time_ours(sandbox: &Sandbox, flags: &str, precision: Precision) -> [f64; 2] {
     let machine = format!("--device cpu --precision {precision}");
-    let trained = sandbox.json(&format!("train {flags} --time {TRAINING_TIME} {machine} --force -o m"));
+    let trained =
+        sandbox.json(&format!("train {flags} --time {TRAINING_TIME} {machine} --no-baseline --force -o m"));
     let train = trained["samples_per_second"].as_f64().unwrap();
     let samples = (10.0 * train).round();
     [train, samples / seconds(|| sandbox.text(&format!("eval m --samples {samples} {machine}")))]

@@ -14,8 +14,8 @@ import numpy as np
 
 from case import Array
 
-# NumPy is fastest on arrays that stay in cache.
-CHUNK = 1 << 14
+# NumPy is fastest on arrays that stay in cache, but most scripts make a whole set at once.
+CHUNKS = {"cached": 1 << 14, "whole": 10**6}
 SECONDS = 1.5
 
 Words = list[Array]
@@ -104,17 +104,20 @@ def main() -> None:
     difference = (file["p0"] ^ file["p1"])[file["y"] == 1][0, 0, :, None]
     dtype, rng = difference.dtype, np.random.default_rng(0)
 
-    def draw(words: int) -> Array:
-        return rng.integers(0, np.iinfo(dtype).max, (words, CHUNK), dtype, endpoint=True)
+    def samples_per_second(chunk: int) -> float:
+        def draw(words: int) -> Array:
+            return rng.integers(0, np.iinfo(dtype).max, (words, chunk), dtype, endpoint=True)
 
-    start, samples = time.perf_counter(), 0
-    while (taken := time.perf_counter() - start) < SECONDS:
-        p0, keys = draw(len(inputs)), list(draw(len(key)))
-        p1 = np.where(rng.integers(0, 2, CHUNK, bool), p0 ^ difference, draw(len(inputs)))
-        for p in (p0, p1):
-            np.stack(target(list(p), keys, rounds), -1)
-        samples += CHUNK
-    print(json.dumps({"samples_per_second": samples / taken}))
+        start, samples = time.perf_counter(), 0
+        while (taken := time.perf_counter() - start) < SECONDS:
+            p0, keys = draw(len(inputs)), list(draw(len(key)))
+            p1 = np.where(rng.integers(0, 2, chunk, bool), p0 ^ difference, draw(len(inputs)))
+            for p in (p0, p1):
+                np.stack(target(list(p), keys, rounds), -1)
+            samples += chunk
+        return samples / taken
+
+    print(json.dumps({name: samples_per_second(chunk) for name, chunk in CHUNKS.items()}))
 
 
 if __name__ == "__main__":

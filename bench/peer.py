@@ -4,7 +4,8 @@
     peer.py SETTING CASE FILE.npz      scores a file in the triplet view, to be timed from outside
 
 SETTING is like keras-fp32, torch-bf16-compiled or torch-cuda-bf16, and CASE is what `ndlab inspect
---json` prints. The inputs are random bits that are ready in memory: a peer's data generation is never counted.
+--json` prints. The inputs are random bits that are ready in memory: a peer's
+data generation is never counted.
 """
 
 import importlib
@@ -41,12 +42,12 @@ def samples_per_second(case: Case, batch: int, run: Callable[[Array, Array, int]
     return steps * batch / taken
 
 
-def predict_file(peer: Peer, case: Case, path: str) -> None:
+def triplet_bits(path: str) -> tuple[Array, Array]:
+    """A file's samples as (samples, bit positions, words), and their labels."""
     with np.load(path) as file:
-        c0, c1 = file["c0"], file["c1"]
+        c0, c1, labels = file["c0"], file["c1"], file["y"]
     words = np.concatenate([c0, c1, c0 ^ c1], -1).reshape(len(c0), -1, 1)
-    bits = np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").transpose(0, 2, 1)
-    np.save(path + ".npy", peer.predict(bits, case.batch))
+    return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").transpose(0, 2, 1), labels
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
     peer: Peer = module.Model(case, options)
     result: dict[str, float] = {"parameters": peer.parameters}
     if len(sys.argv) > 3:
-        predict_file(peer, case, sys.argv[3])
+        np.save(sys.argv[3] + ".npy", peer.predict(triplet_bits(sys.argv[3])[0], case.batch))
     else:
         result["train"] = samples_per_second(case, case.batch, peer.fit)
         result["infer"] = max(

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from case import L2, RATE, Array, Case
+from case import RATE, Array, Case
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 1, bias: bool = True) -> Any:
@@ -78,7 +78,7 @@ class Model:
         self.parameters: int = sum(
             array.numel() for array in network.state_dict().values() if array.is_floating_point()
         )
-        self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=2 * L2, fused=True)
+        self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=2 * case.l2, fused=True)
         self.network = torch.compile(network, dynamic=False) if "compiled" in options else network
         self.loss = case.loss
 

@@ -216,7 +216,7 @@ impl<C: FnMut() -> f64> Search<C> {
     fn rung(&mut self, field: &mut [Runner], blocks: u64) {
         // A strong leader's rivals are told apart long before the time is spent.
         let strongest = field.iter().map(|runner| runner.score).fold(0.0, f64::max);
-        let blocks = blocks.min((400.0 / strongest) as u64 + 256).clamp(1, MAX_BLOCKS);
+        let blocks = blocks.min((400.0 / strongest + 256.0) as u64).clamp(1, MAX_BLOCKS);
         let (level, began) = (&self.levels[self.levels.len() - 1], (self.clock)());
         let range = self.next_block..self.next_block + blocks;
         for group in field.chunks_mut(960) {

@@ -79,7 +79,7 @@ fn search(target: &str, rounds: u32, related_key: bool) -> Vec<Finding> {
         now += 0.01;
         now
     };
-    Search::new(&experiment(target, rounds, None), related_key, 0, 3.0, clock).unwrap().run().unwrap()
+    Search::new(&experiment(target, rounds, None), related_key, 0, 1.0, clock).unwrap().run().unwrap()
 }
 
 #[test]

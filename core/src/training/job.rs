@@ -53,7 +53,9 @@ impl Job {
             "--lr takes rates above 0 and up to 1, such as 1e-4..3e-3, not {lr}"
         );
         require!((0.0..=1.0).contains(&l2), "--l2 takes 0 to 1, such as 1e-5, not {l2}");
-        let has_baseline = architecture.learns() && settings.no_baseline != Some(true);
+        let has_baseline = architecture.learns()
+            && settings.no_baseline != Some(true)
+            && Architecture::baseline(architecture.experiment()).is_ok();
         Ok(Self { architecture, recipe, budget, has_baseline, seed: settings.seed.unwrap_or(0) })
     }
 

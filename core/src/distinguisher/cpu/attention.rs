@@ -153,8 +153,8 @@ impl Attention {
             *d_logit = sum.sum() * spatial * (1.0 - spatial);
         }
         d.pooled.iter_mut().for_each(|pooled| pooled.fill(0.0));
-        for tap in 0..TAPS {
-            sums[tap] += simd.dot(&d.spatial, &maps.pooled[tap % 2][tap / 2..]);
+        for (tap, sum) in sums[..TAPS].iter_mut().enumerate() {
+            *sum += simd.dot(&d.spatial, &maps.pooled[tap % 2][tap / 2..]);
             simd.add_scaled(&mut d.pooled[tap % 2][tap / 2..], self.spatial[tap], &d.spatial);
         }
         sums[TAPS] += d.spatial.iter().sum::<f32>();

@@ -14,8 +14,8 @@ use crate::{
     training::{Batch, Loss, Update, cross_entropy},
 };
 
-/// Weights in one job of the optimiser.
-const ADAM_JOB: usize = 1 << 15;
+/// Weights in one job of adding up gradients, or of the optimiser.
+const JOB_WEIGHTS: usize = 1 << 15;
 
 #[derive(Debug)]
 pub struct Learner {
@@ -41,9 +41,9 @@ impl Learner {
         for (running, seen) in self.weights.statistics.iter_mut().zip(seen) {
             *running += update.statistics_rate * (seen - *running);
         }
-        let [mean, square] = self.moments.each_mut().map(|moment| moment.chunks_mut(ADAM_JOB));
-        let given = self.gradient.chunks(ADAM_JOB).zip(self.decay.chunks(ADAM_JOB));
-        let jobs = izip!(self.weights.trained.chunks_mut(ADAM_JOB), mean, square, given);
+        let [mean, square] = self.moments.each_mut().map(|moment| moment.chunks_mut(JOB_WEIGHTS));
+        let given = self.gradient.chunks(JOB_WEIGHTS).zip(self.decay.chunks(JOB_WEIGHTS));
+        let jobs = izip!(self.weights.trained.chunks_mut(JOB_WEIGHTS), mean, square, given);
         parallel::map(jobs, |(weights, mean, square, (gradient, decay))| {
             vectorised!(for (weight, mean, square, gradient, decay) in
                 izip!(weights, mean, square, gradient, decay)
@@ -123,13 +123,15 @@ impl Learner {
         }
 
         let (first, others) = self.shards.split_first_mut().expect("a batch has a sample");
-        parallel::map(
-            izip!(0.., &program.steps, &mut first.sums, gradients),
-            |(layer, step, sums, gradient)| {
-                others.iter().for_each(|shard| add(sums, &shard.sums[layer]));
-                step.kernel.gradient(sums, gradient);
-            },
-        );
+        let parts = first.sums.iter_mut().enumerate().flat_map(|(layer, sums)| {
+            sums.chunks_mut(JOB_WEIGHTS).zip((0..).step_by(JOB_WEIGHTS)).map(move |part| (layer, part))
+        });
+        parallel::map(parts, |(layer, (sums, at))| {
+            others.iter().for_each(|shard| add(sums, &shard.sums[layer][at..]))
+        });
+        parallel::map(izip!(&program.steps, &first.sums, gradients), |(step, sums, gradient)| {
+            step.kernel.gradient(sums, gradient)
+        });
     }
 }
 

@@ -110,7 +110,7 @@ impl Packed {
 /// Fills `lanes`. In half precision a value shares its lane with the one half a [`PANEL`] later.
 pub fn pack(source: Source, precision: Precision, lanes: &mut [f32]) {
     with_simd!(simd => {
-        // A copy of its own lets the compiler decide the kind of source outside the loops.
+        #[expect(clippy::redundant_locals, reason = "a copy lets the compiler tell its kind outside the loops")]
         let source = source;
         if precision == Precision::Full {
             for (panel, target) in lanes.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {

@@ -19,7 +19,7 @@ use crate::{
 };
 
 const EXAMPLES: &str = "Examples:
-  ndlab tune sha3-256 --rounds 3 --trials 30 --time 20s -o best.toml
+  ndlab tune sha3-256 --rounds 3 --net cbam-resnet --trials 30 --time 20s -o best.toml
   ndlab tune ascon-p --rounds 3 --kernel 5 --samples 1e5 -o best.toml
   ndlab train --config best.toml --time 10m
 
