@@ -42,14 +42,14 @@ impl Program {
             for layer in sweep.layers.clone().rev() {
                 let Some(mut dx) = self.back_through(layer, input, &own, &mut dy, shard) else { break };
                 if known[layer - 1] {
-                    add(&mut dx, &self.restore(layer - 1, &own, gradient(shard, layer - 1)));
+                    add(&mut dx, &self.restore(layer - 1, &own, gradient(shard, layer - 1)).unpack());
                 }
                 dy = dx;
             }
             if let Some(before) = before {
                 if let Some(norm) = &self.steps[before].norm {
                     norm.back_through_activation(
-                        &self.restore(before, &own, &shard.outputs[before]),
+                        self.restore(before, &own, &shard.outputs[before]),
                         &mut dy,
                         &mut sums,
                     );
@@ -79,11 +79,13 @@ impl Program {
                 .for_each(|(dy, slope)| *dy = *slope);
             return dy;
         }
-        let mut dy = self.restore(last, own, gradient(shard, last));
-        if let Some((norm, through_moments)) = step.norm.as_ref().zip(through_moments) {
-            norm.back_through_norm(through_moments, &self.restore(last, own, &shard.outputs[last]), &mut dy);
+        let g = self.restore(last, own, shard.gradients[last].as_deref().unwrap_or_default());
+        match step.norm.as_ref().zip(through_moments) {
+            Some((norm, through_moments)) => {
+                norm.back_through_norm(through_moments, self.restore(last, own, &shard.outputs[last]), g)
+            }
+            None => g.unpack(),
         }
-        dy
     }
 
     /// Takes `dy` through one kernel, and returns the gradient of its input unless that is the network's.

@@ -6,7 +6,7 @@ use super::{
     Program, Tile,
     buffer::{Buffer, Scratch},
     norm::Sums,
-    packing::{Source, pack, unpack},
+    packing::{Source, Stored, pack},
     prefetch,
     program::Sweep,
     unpad_rows,
@@ -39,16 +39,15 @@ impl Program {
         pack(Source::Floats(values), self.precision, &mut lanes[self.lanes(layer, samples)]);
     }
 
-    pub(super) fn restore(&self, layer: usize, samples: &Range<usize>, lanes: &[f32]) -> Scratch {
+    pub(super) fn restore<'a>(&self, layer: usize, samples: &Range<usize>, lanes: &'a [f32]) -> Stored<'a> {
         prefetch::wish_next(lanes, self.lanes(layer, samples));
-        unpack(&lanes[self.lanes(layer, samples)], self.precision)
+        Stored { lanes: &lanes[self.lanes(layer, samples)], precision: self.precision }
     }
 
     /// A layer's output in training. Activations are cheaper to compute again than to store.
     pub(super) fn output(&self, layer: usize, samples: &Range<usize>, outputs: &[Buffer]) -> Scratch {
-        let mut y = self.restore(layer, samples, &outputs[layer]);
-        self.steps[layer].norm.iter().for_each(|norm| norm.activate(&mut y));
-        y
+        let stored = self.restore(layer, samples, &outputs[layer]);
+        self.steps[layer].norm.as_ref().map_or_else(|| stored.unpack(), |norm| norm.output(stored))
     }
 
     fn run(&self, layer: usize, tile: &Tile) -> Scratch {
@@ -98,7 +97,9 @@ impl Program {
             let mut outputs =
                 (last + 1 < self.steps.len()).then(|| Scratch::new(self.lanes(last, &(0..count)).end));
             for samples in sweep.tiles(count) {
-                let x = handed_on.as_ref().map(|lanes| self.restore(sweep.layers.start - 1, &samples, lanes));
+                let x = handed_on
+                    .as_ref()
+                    .map(|lanes| self.restore(sweep.layers.start - 1, &samples, lanes).unpack());
                 let y = self.score_tile(
                     sweep,
                     Tile { input, samples: samples.clone(), x: None, skip: None },

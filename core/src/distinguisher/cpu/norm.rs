@@ -4,7 +4,8 @@ use itertools::izip;
 
 use super::{
     PANEL,
-    buffer::Buffer,
+    buffer::{Buffer, Scratch},
+    packing::Stored,
     padded,
     vector::{Lanes, Simd, Vector, with_simd},
 };
@@ -26,19 +27,6 @@ impl Affine {
     #[inline(always)]
     fn at<S: Simd>(&self, simd: S, at: usize) -> (Vector<S>, Vector<S>) {
         (simd.load(&self.scale, at), simd.load(&self.shift, at))
-    }
-
-    /// `z = curve(z * scale + shift)`
-    #[inline(always)]
-    fn apply<S: Simd>(&self, simd: S, z: &mut [f32], curve: impl Fn(Vector<S>) -> Vector<S>) {
-        let (scale, shift) = (self.scale.as_chunks::<PANEL>().0, self.shift.as_chunks::<PANEL>().0);
-        for row in z.as_chunks_mut::<PANEL>().0.chunks_exact_mut(scale.len()) {
-            for (z, scale, shift) in izip!(row, scale, shift) {
-                for at in simd.starts(PANEL) {
-                    curve(simd.load(z, at).mul_add(simd.load(scale, at), simd.load(shift, at))).store(z, at);
-                }
-            }
-        }
     }
 }
 
@@ -88,6 +76,15 @@ impl Sums {
         for (lane, sums) in self.0[at..at + S::F32_LANES].iter_mut().enumerate() {
             *sums = [sums[0] + f64::from(lanes[0][lane]), sums[1] + f64::from(lanes[1][lane])];
         }
+    }
+}
+
+#[inline(always)]
+fn curve<S: Simd>(activation: Option<Activation>, x: Vector<S>) -> Vector<S> {
+    match activation {
+        None => x,
+        Some(Activation::Relu) => x.relu(),
+        Some(Activation::Swish) => x * x.sigmoid(),
     }
 }
 
@@ -151,23 +148,45 @@ impl Norm {
 
     /// Turns `z` into the block's output.
     pub fn activate(&self, z: &mut [f32]) {
-        with_simd!(simd => match self.activation {
-            None => self.map.apply(simd, z, #[inline(always)] |x| x),
-            Some(Activation::Relu) => self.map.apply(simd, z, Vector::relu),
-            Some(Activation::Swish) => self.map.apply(simd, z, #[inline(always)] |x| x * x.sigmoid()),
+        let (scale, shift) = (self.map.scale.as_chunks::<PANEL>().0, self.map.shift.as_chunks::<PANEL>().0);
+        with_simd!(simd => {
+            let activation = self.activation;
+            for row in z.as_chunks_mut::<PANEL>().0.chunks_exact_mut(scale.len()) {
+                for (z, scale, shift) in izip!(row, scale, shift) {
+                    for at in simd.starts(PANEL) {
+                        let normed = simd.load(z, at).mul_add(simd.load(scale, at), simd.load(shift, at));
+                        curve(activation, normed).store(z, at);
+                    }
+                }
+            }
         });
     }
 
+    /// The same from `z` as it was stored.
+    pub fn output(&self, z: Stored) -> Scratch {
+        let (width, mut y) = (self.map.scale.len(), Scratch::new(z.len()));
+        with_simd!(simd => for at in simd.starts(width) {
+            let ((scale, shift), activation) = (self.map.at(simd, at), self.activation);
+            let mut z = z.column(simd, width, at);
+            for row in y.chunks_exact_mut(width) {
+                let Some(z) = z.next() else { break };
+                curve(activation, z.mul_add(scale, shift)).store(row, at);
+            }
+        });
+        y
+    }
+
     /// Takes `dy` back through the activation, and adds the result and its product with `z` to `sums`.
-    pub fn back_through_activation(&self, z: &[f32], dy: &mut [f32], sums: &mut Sums) {
+    pub fn back_through_activation(&self, z: Stored, dy: &mut [f32], sums: &mut Sums) {
         let width = self.map.scale.len();
         with_simd!(simd => for at in simd.starts(width) {
             let (scale, shift) = self.map.at(simd, at);
             let [mut plain, mut times_z] = [simd.splat(0.0); 2];
-            for (z, row) in z.chunks_exact(width).zip(dy.chunks_exact_mut(width)) {
-                let (z, dy) = (simd.load(z, at), simd.load(row, at));
+            let (activation, mut z) = (self.activation, z.column(simd, width, at));
+            for row in dy.chunks_exact_mut(width) {
+                let (Some(z), dy) = (z.next(), simd.load(row, at)) else { break };
                 let normed = z.mul_add(scale, shift);
-                let g = match self.activation {
+                let g = match activation {
                     None => dy,
                     Some(Activation::Relu) => dy.where_positive(normed),
                     Some(Activation::Swish) => {
@@ -199,14 +218,17 @@ impl Norm {
         (gradients.map(|value| value as f32).collect(), through_moments)
     }
 
-    /// Turns the gradient `g` before the activation into that of `z`.
-    pub fn back_through_norm(&self, through_moments: &Affine, z: &[f32], g: &mut [f32]) {
-        let width = self.map.scale.len();
+    /// The gradient of `z`, from the gradient `g` before the activation.
+    pub fn back_through_norm(&self, through_moments: &Affine, z: Stored, g: Stored) -> Scratch {
+        let (width, mut dz) = (self.map.scale.len(), Scratch::new(z.len()));
         with_simd!(simd => for at in simd.starts(width) {
             let ((scale, _), (slope, constant)) = (self.map.at(simd, at), through_moments.at(simd, at));
-            for (z, g) in z.chunks_exact(width).zip(g.chunks_exact_mut(width)) {
-                simd.load(g, at).mul_add(scale, simd.load(z, at).mul_add(slope, constant)).store(g, at);
+            let (mut z, mut g) = (z.column(simd, width, at), g.column(simd, width, at));
+            for row in dz.chunks_exact_mut(width) {
+                let (Some(z), Some(g)) = (z.next(), g.next()) else { break };
+                g.mul_add(scale, z.mul_add(slope, constant)).store(row, at);
             }
         });
+        dz
     }
 }

@@ -128,22 +128,65 @@ pub fn pack(source: Source, precision: Precision, lanes: &mut [f32]) {
     });
 }
 
-/// The reverse of [`pack`].
-pub fn unpack(lanes: &[f32], precision: Precision) -> Scratch {
-    let mut values = Scratch::new(lanes.len() * precision.per_lane());
-    if precision == Precision::Full {
-        values.copy_from_slice(lanes);
-        return values;
+/// Rows that [`pack`] made.
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub lanes: &'a [f32],
+    pub precision: Precision,
+}
+
+impl<'a> Stored<'a> {
+    /// The number of values.
+    pub fn len(self) -> usize {
+        self.lanes.len() * self.precision.per_lane()
     }
-    let panels = values.as_chunks_mut::<PANEL>().0.iter_mut().zip(lanes.as_chunks::<{ PANEL / 2 }>().0);
-    with_simd!(simd => for (values, lanes) in panels {
-        for at in simd.starts(PANEL / 2) {
-            let both = simd.load(lanes, at).bits();
-            Vector::from_bits(simd, simd.mul_u32s(both, simd.splat_u32s(1 << 16))).store(values, at);
-            Vector::from_bits(simd, simd.and_u32s(both, simd.splat_u32s(HIGH_HALF))).store(values, at + PANEL / 2);
-        }
-    });
-    values
+
+    /// The vector at `at` of each row of `width` values.
+    #[inline(always)]
+    pub fn column<S: Simd>(self, simd: S, width: usize, at: usize) -> Column<'a, S> {
+        let (at, factor, mask) = match self.precision {
+            Precision::Full => (at, 1, u32::MAX),
+            Precision::Half => (
+                at / PANEL * (PANEL / 2) + at % (PANEL / 2),
+                if at % PANEL < PANEL / 2 { 1 << 16 } else { 1 },
+                HIGH_HALF,
+            ),
+        };
+        let rows = self.lanes.chunks_exact(width / self.precision.per_lane());
+        Column { simd, rows, at, factor: simd.splat_u32s(factor), mask: simd.splat_u32s(mask) }
+    }
+
+    pub fn unpack(self) -> Scratch {
+        let mut values = Scratch::new(self.len());
+        with_simd!(simd => for at in simd.starts(PANEL) {
+            let mut column = self.column(simd, PANEL, at);
+            for row in values.as_chunks_mut::<PANEL>().0 {
+                let Some(value) = column.next() else { break };
+                value.store(row, at);
+            }
+        });
+        values
+    }
+}
+
+/// Loops call `next` themselves: `zip` would not be inlined, and so lose the wider instructions.
+pub struct Column<'a, S: Simd> {
+    simd: S,
+    rows: std::slice::ChunksExact<'a, f32>,
+    at: usize,
+    /// These two take a lane's low half, its high half or all of it, without a branch.
+    factor: S::u32s,
+    mask: S::u32s,
+}
+
+impl<S: Simd> Iterator for Column<'_, S> {
+    type Item = Vector<S>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Vector<S>> {
+        let (simd, lanes) = (self.simd, self.simd.load(self.rows.next()?, self.at));
+        Some(Vector::from_bits(simd, simd.and_u32s(simd.mul_u32s(lanes.bits(), self.factor), self.mask)))
+    }
 }
 
 /// The lanes of a packed row that hold any of its `channels`.
