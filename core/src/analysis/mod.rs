@@ -3,6 +3,7 @@
 mod bias;
 mod candidates;
 mod census;
+mod level;
 mod search;
 #[cfg(test)]
 mod tests;

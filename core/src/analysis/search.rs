@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::{
     Bias, BitCounts, Census, Change,
-    bias::chances,
     candidates::{Candidates, Words},
+    level::Level,
 };
 use crate::{
     Result,
@@ -29,13 +29,15 @@ const FINAL_END: f64 = 0.96;
 const OFFSPRING: usize = 1000;
 /// The share of a race that goes to ranking at fewer rounds.
 const HINT_SHARE: f64 = 0.25;
+const MAX_HINT_BLOCKS: u64 = 16;
+/// A strength that one block is enough to measure.
+const CLEAR: f64 = 0.25;
+/// Drawing the inputs costs about as much as this many more runners.
+const DRAWING: usize = 6;
 /// More pairs than this tell nothing new of a strong difference, so a search may end early.
 const MAX_BLOCKS: u64 = 1 << 20;
 /// Many differences are equally strong. A heavier one ranks higher only by this many standard errors a bit.
 const ERRORS_PER_BIT: f64 = 3.0;
-/// A bit adds what its z² exceeds this by. For an unbiased bit that has this mean and deviation.
-const THRESHOLD: f64 = 6.0;
-const NOISE: (f64, f64) = (0.0258, 0.33);
 
 /// A difference, measured on pairs that had no part in finding it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -54,35 +56,6 @@ pub struct Finding {
     pub pairs_for_99: Option<u64>,
     /// The pairs that were counted.
     pub pairs: u64,
-}
-
-/// One number of rounds, with its random pairs' counts.
-struct Level {
-    census: Census,
-    chances: Vec<(f64, f64)>,
-}
-
-impl Level {
-    fn new(experiment: &Experiment, rounds: u32, seed: u64) -> Result<Self> {
-        let census = Census::new(
-            &experiment.with(|settings| settings.rounds = Some(rounds.into()))?,
-            seed,
-            Stream::Training(0),
-        )?;
-        let chances = chances(&census.count(&[Change::Random], 0..64)[0]).collect();
-        Ok(Self { census, chances })
-    }
-
-    /// An estimate of the strength, or zero where the counts may be noise.
-    fn score(&self, counts: &BitCounts) -> f64 {
-        let (pairs, bits) = (counts.pairs as f64, counts.ones.len() as f64);
-        let excess = counts.ones.iter().zip(&self.chances).map(|(ones, (chance, doubt))| {
-            ((*ones as f64 / pairs - chance).powi(2) * 4.0 * pairs - THRESHOLD * (1.0 + 4.0 * pairs * doubt))
-                .max(0.0)
-        });
-        let excess = excess.sum::<f64>() - NOISE.0 * bits;
-        if excess > 4.0 * NOISE.1 * bits.sqrt() + THRESHOLD { excess / pairs } else { 0.0 }
-    }
 }
 
 #[derive(Clone)]
@@ -157,15 +130,14 @@ impl<C: FnMut() -> f64> Search<C> {
         let mut field = self.with_hints(newcomers, now + HINT_SHARE * (end - now));
         while field.len() > FINALISTS {
             let (now, rungs) = ((self.clock)(), 2 + (field.len() / FINALISTS).ilog(THINNING));
-            // Drawing the inputs costs a small field about as much as six more runners.
-            let blocks = self.speed * (end - now) / f64::from(rungs) / (field.len() + 6) as f64;
+            let blocks = self.speed * (end - now) / f64::from(rungs) / (field.len() + DRAWING) as f64;
             if blocks >= 1.0 {
                 self.rung(&mut field, blocks as u64);
             }
             field.truncate((field.len() / THINNING).max(FINALISTS));
         }
         field.splice(0..0, holders);
-        let blocks = self.speed * (end - (self.clock)()) / (field.len() + 6) as f64;
+        let blocks = self.speed * (end - (self.clock)()) / (field.len() + DRAWING) as f64;
         self.rung(&mut field, blocks as u64);
         field.truncate(FINALISTS);
         field
@@ -190,22 +162,19 @@ impl<C: FnMut() -> f64> Search<C> {
                 open.iter_mut()
                     .zip(&counts)
                     .for_each(|(runner, counts)| runner.hint = (rounds, level.score(counts)));
-                open.retain(|runner| runner.hint.1 < 0.25);
+                open.retain(|runner| runner.hint.1 < CLEAR);
             }
             field.extend(runners);
             let now = (self.clock)();
             if now >= deadline {
                 break;
             }
-            let groups_left = differences.len().div_ceil(AT_ONCE) - index;
-            self.speed =
-                self.speed.max(0.5 * counted as f64 * blocks as f64 / (now - began).max(1e-4)).min(1e7);
-            blocks = blocks
-                .max(
-                    ((deadline - now) / groups_left as f64 / (now - began).max(1e-4) * blocks as f64 * 0.8)
-                        as u64,
-                )
-                .min(16);
+            // These rounds are fewer than the task's, so the task's speed is put at half of theirs.
+            let each_block = (now - began).max(1e-4) / blocks as f64;
+            self.speed = self.speed.max(0.5 * counted as f64 / each_block);
+            let groups_left = (differences.len().div_ceil(AT_ONCE) - index) as f64;
+            let affordable = 0.8 * (deadline - now) / groups_left / each_block;
+            blocks = (affordable as u64).clamp(blocks, MAX_HINT_BLOCKS);
         }
         self.tried += field.len();
         sort(&mut field);
@@ -224,7 +193,7 @@ impl<C: FnMut() -> f64> Search<C> {
             group.iter_mut().zip(&counts).for_each(|(runner, counts)| runner.score = level.score(counts));
         }
         self.next_block = range.end;
-        self.speed = (field.len() + 6) as f64 * blocks as f64 / ((self.clock)() - began).max(1e-4);
+        self.speed = (field.len() + DRAWING) as f64 * blocks as f64 / ((self.clock)() - began).max(1e-4);
         sort(field);
     }
 
@@ -269,7 +238,7 @@ fn count(
 ) -> Vec<BitCounts> {
     let changes: Vec<_> = runners.iter().map(|runner| Change::Real(&runner.words)).collect();
     let (mut totals, step) =
-        (vec![BitCounts::default(); runners.len()], (1 << 14) / (runners.len() as u64 + 6) + 8);
+        (vec![BitCounts::default(); runners.len()], (1 << 14) / (runners.len() + DRAWING) as u64 + 8);
     for first in blocks.clone().step_by(step as usize) {
         totals
             .iter_mut()

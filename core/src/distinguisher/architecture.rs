@@ -40,6 +40,7 @@ pub struct Architecture {
     config: NetworkConfig,
     kind: &'static Kind,
     blueprint: Blueprint,
+    grid: Grid,
 }
 
 impl Architecture {
@@ -58,6 +59,7 @@ impl Architecture {
             );
             Ok(())
         };
+        let grid = Grid::new(experiment);
         let (group, blueprint) = match kind.reading {
             Reading::Bits(layout, build) => {
                 let input = layout.shape(experiment);
@@ -68,7 +70,7 @@ impl Architecture {
             }
             Reading::Cells(build) => {
                 check_bits(pairs as u64 * spec.output_words as u64 * 128, MAX_GROUPED_BITS)?;
-                let grid = Grid::new(experiment);
+
                 let most = if grid.has_links() && config.filters > 0 { MAX_VOTERS } else { 1 };
                 let group = (1..=most).rfind(|group| pairs.is_multiple_of(*group)).unwrap_or(1);
                 let mut blueprint = Blueprint { input: [group, grid.cells()], layers: Vec::new() };
@@ -77,7 +79,7 @@ impl Architecture {
             }
         };
         let group = experiment.with(|settings| settings.pairs = Some(Count(group as u64)))?;
-        let architecture = Self { experiment: experiment.clone(), group, config, kind, blueprint };
+        let architecture = Self { experiment: experiment.clone(), group, config, kind, blueprint, grid };
         require!(
             architecture.blueprint.size() <= MAX_VALUES && architecture.activations() <= MAX_ACTIVATIONS,
             "this {} is past the limits of 1e8 weights and 2^27 activations: use fewer filters or blocks, or {ADVICE}",
@@ -119,6 +121,11 @@ impl Architecture {
     /// Its layers, which score one group.
     pub fn blueprint(&self) -> &Blueprint {
         &self.blueprint
+    }
+
+    /// How its table, or the baseline's, reads a pair.
+    pub(crate) fn grid(&self) -> Grid {
+        self.grid
     }
 
     /// Whether it has more than a table, and so takes steps of gradient descent.
@@ -206,9 +213,7 @@ impl Architecture {
     pub(crate) fn encode(&self, pairs: &Pairs, groups: Range<usize>, jobs: usize) -> Input {
         match self.kind.reading {
             Reading::Bits(layout, _) => Input::Bits(layout.pack(&self.experiment, pairs, groups, jobs)),
-            Reading::Cells(_) => {
-                Input::Cells(Grid::new(&self.experiment).read(pairs, groups, self.group.pairs(), jobs))
-            }
+            Reading::Cells(_) => Input::Cells(self.grid.read(pairs, groups, self.group.pairs(), jobs)),
         }
     }
 }

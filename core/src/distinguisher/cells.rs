@@ -9,7 +9,7 @@ use super::bits::bit_slices;
 use crate::{
     experiment::Experiment,
     parallel,
-    samples::Pairs,
+    samples::{Generator, Pairs, Stream},
     simd::vectorised,
     target::{AndRotate, Family, Lane, Spec, mask},
     view::{self, View},
@@ -37,7 +37,8 @@ enum Words {
     /// The view's words in order.
     Viewed,
     /// What `feistel-8` tells of the last three rounds' differences.
-    Feistel(AndRotate),
+    /// With related keys it knows the differences of the last three round keys, the last first.
+    Feistel(AndRotate, [u64; 3]),
 }
 
 /// The cells of consecutive pairs.
@@ -64,7 +65,9 @@ impl Grid {
     pub fn new(experiment: &Experiment) -> Self {
         let (spec, view) = (experiment.spec(), experiment.view());
         let (words, count, each) = match spec.family {
-            Family::Feistel(round) if view == &view::FEISTEL_8 => (Words::Feistel(round), 8, 1),
+            Family::Feistel(round) if view == &view::FEISTEL_8 => {
+                (Words::Feistel(round, last_key_differences(experiment, round)), 8, 1)
+            }
             // The third of a triplet follows from the other two.
             _ if view.holds_both_outputs() => (Words::Outputs, spec.output_words, 2),
             _ => (Words::Viewed, (view.words)(&spec).unwrap_or_default(), 1),
@@ -81,7 +84,7 @@ impl Grid {
 
     /// Whether the pairs of a sample have [`Link`]s to one key.
     pub fn has_links(&self) -> bool {
-        matches!(self.words, Words::Feistel(_))
+        matches!(self.words, Words::Feistel(..))
     }
 
     /// The cells of the `samples` of `pairs`, at `each` pairs a sample, made in parallel `jobs`.
@@ -122,21 +125,53 @@ impl Grid {
                 }
             }
             Words::Viewed => self.view.apply(&self.spec, c0, c1, words),
-            Words::Feistel(round) => {
-                self.view.apply(&self.spec, c0, c1, words);
-                let derived = feistel_words(round, self.spec.word_bits, [words[6], words[7]], links);
+            Words::Feistel(round, [last, second, third]) => {
+                self.view.apply(&self.spec, c0, &[c1[0] ^ last, c1[1]], words);
+                let derived =
+                    feistel_words(round, self.spec.word_bits, [words[6], words[7] ^ second, third], links);
                 words.copy_from_slice(&derived);
             }
         }
     }
 }
 
-/// From the right half's differences one and two rounds back, `u^u'` and `v^v'`.
+/// The bits in which the last three round keys nearly always differ. They follow from the public key
+/// difference: exactly for Simon, whose key schedule is linear, and in part for Simeck.
+fn last_key_differences(experiment: &Experiment, round: AndRotate) -> [u64; 3] {
+    const KEYS: usize = 64;
+    let (spec, Some(key_diff)) = (experiment.spec(), experiment.key_diff()) else { return [0; 3] };
+    let round_keys = |key: &[u64]| {
+        let states = experiment
+            .target()
+            .trace(experiment.reduction(), &[0, 0], key)
+            .into_iter()
+            .map(|step| step.state);
+        let states: Vec<_> = [vec![0, 0]].into_iter().chain(states).collect();
+        let keys = states
+            .array_windows()
+            .map(|[before, after]| after[0] ^ before[1] ^ round.f(before[0], spec.word_bits));
+        keys.rev().chain([0; 2]).take(3).collect::<Vec<_>>()
+    };
+    let single = experiment.with(|settings| settings.pairs = None).expect("one pair is always valid");
+    let [_, _, keys] = Generator::new(&single, 0, Stream::Validation).draws(0..KEYS as u64);
+    let of_key = |key: &[u64]| {
+        let related: Vec<u64> = key.iter().zip(key_diff.words()).map(|(word, diff)| word ^ diff).collect();
+        round_keys(key).into_iter().zip(round_keys(&related)).map(|(a, b)| a ^ b).collect::<Vec<_>>()
+    };
+    let differences: Vec<_> = keys.chunks(spec.key_words).map(of_key).collect();
+    let is_usual = |back: usize, bit: u32| {
+        4 * differences.iter().filter(|keys| keys[back] >> bit & 1 == 1).count() >= 3 * KEYS
+    };
+    std::array::from_fn(|back| (0..spec.word_bits).map(|bit| u64::from(is_usual(back, bit)) << bit).sum())
+}
+
+/// From the right half's differences one and two rounds back, `u^u'` and `v^v'`, and the
+/// difference of the round key before those.
 ///
 /// Bit j of the second is exact unless the first sets an input of the AND at j. If it sets the one
 /// at j - a, the bit flips with the other input, and so with the last round key's bit j - b.
 #[inline(always)]
-fn feistel_words(round: AndRotate, bits: u32, [du, dv]: [u64; 2], links: &mut [Link]) -> [u64; 8] {
+fn feistel_words(round: AndRotate, bits: u32, [du, dv, dk]: [u64; 3], links: &mut [Link]) -> [u64; 8] {
     let ([a, b, c], left) = (round.rotations(), |word: u64, by| word.rotl(by, bits));
     let (by_a, by_b) = (left(du, a), left(du, b));
     for (link, j) in links.iter_mut().zip(0..bits) {
@@ -153,16 +188,13 @@ fn feistel_words(round: AndRotate, bits: u32, [du, dv]: [u64; 2], links: &mut [L
     let tied = by_b & !by_a & partner(by_a & !by_b) & (dv ^ partner(dv));
     // One round further back, the difference is known where nothing can reach an AND.
     let unclear = left(hidden | exact, a) | left(hidden | exact, b) | left(hidden, c);
-    [du, by_a, by_b, exact, tied, unclear, (du ^ left(exact, c)) & !unclear & mask(bits), left(exact, c)]
+    [du, by_a, by_b, exact, tied, unclear, (du ^ dk ^ left(exact, c)) & !unclear & mask(bits), left(exact, c)]
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        experiment::ExperimentSettings,
-        samples::{Generator, Stream},
-    };
+    use crate::experiment::ExperimentSettings;
 
     fn experiment(target: &str, rounds: u32) -> Experiment {
         Experiment::new(&ExperimentSettings {
@@ -189,16 +221,20 @@ mod tests {
 
     #[test]
     fn the_links_and_the_true_key_give_the_difference_two_rounds_back() {
-        for target in ["simon32-64", "simon48-72", "simeck64-128", "simon128-128"] {
-            let experiment = experiment(target, 9);
+        let related = experiment("simon64-128", 9)
+            .with(|settings| settings.key_diff = Some("1,0,8,40".into()))
+            .unwrap();
+        let single =
+            ["simon32-64", "simon48-72", "simeck64-128", "simon128-128"].map(|target| experiment(target, 9));
+        for experiment in single.into_iter().chain([related]) {
             let (spec, generator) = (experiment.spec(), Generator::new(&experiment, 0, Stream::Test));
             let Family::Feistel(round) = spec.family else { unreachable!() };
             let ([a, b, _], bits) = (round.rotations(), spec.word_bits);
             for sample in 0..20 {
                 let (inputs, pairs) =
                     (generator.inputs(sample..sample + 1), generator.samples(sample..sample + 1).pairs);
-                let [first, second] = [&inputs.p0, &inputs.p1]
-                    .map(|input| experiment.target().trace(experiment.reduction(), input, &inputs.key0));
+                let [first, second] = [(&inputs.p0, &inputs.key0), (&inputs.p1, &inputs.key1)]
+                    .map(|(input, key)| experiment.target().trace(experiment.reduction(), input, key));
                 let key = first[8].state[0] ^ first[7].state[1] ^ round.f(first[7].state[0], bits);
                 let (expected, parities) =
                     (first[6].state[1] ^ second[6].state[1], key.rotl(a, bits) ^ key.rotl(b, bits));
@@ -207,7 +243,7 @@ mod tests {
                 for (j, (link, pattern)) in cells.links.iter().zip(&cells.patterns).enumerate() {
                     let unknown = (u128::from(parities) << bits | u128::from(key)) >> link.unknown & 1 == 1;
                     let bit = if link.sign == 0 { pattern >> 3 & 1 == 1 } else { (link.sign > 0) != unknown };
-                    assert_eq!(bit, expected >> j & 1 == 1, "{target}, bit {j}");
+                    assert_eq!(bit, expected >> j & 1 == 1, "{experiment}, bit {j}");
                 }
             }
         }

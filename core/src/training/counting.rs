@@ -5,10 +5,7 @@ use super::{
     counts::{Counts, Table},
     pace::Allowance,
 };
-use crate::{
-    Result,
-    distinguisher::{Architecture, cells::Grid},
-};
+use crate::{Result, distinguisher::Architecture};
 
 /// The pairs before the first table. Each later one has twice as many.
 const FIRST_PAIRS: u64 = 1 << 16;
@@ -26,7 +23,7 @@ impl Run {
     /// Counts the training samples. A network with a table has a checkpoint at each new one.
     pub(super) async fn count(&mut self, host: &mut impl Host) -> Result<Table> {
         let architecture = self.job.architecture().clone();
-        let (generator, grid) = (self.batches.generator.clone(), Grid::new(architecture.experiment()));
+        let (generator, grid) = (self.batches.generator.clone(), architecture.grid());
         let (group, pairs) =
             (generator.experiment().pairs() as u64, architecture.experiment().pairs() as u64);
         let (has_table, learns) = (architecture.has_table(), architecture.learns());

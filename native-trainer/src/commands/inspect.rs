@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ndlab_core::{
-    distinguisher::blueprint::Blueprint,
+    distinguisher::{blueprint::Blueprint, networks::BASELINE},
     model_file::{Card, Training},
     notation::grouped,
     plan::Plan,
@@ -74,7 +74,8 @@ fn describe(card: &Card, blueprint: &Blueprint) -> String {
     if let (Some(budget), Some(recipe)) = (training.budget, training.recipe) {
         let spent =
             format!("{} samples in {}", grouped(training.samples), terminal::duration(training.seconds));
-        fields.push(("training", format!("{budget}, seed {}\n{recipe}\n{spent}", training.seed)));
+        let recipe = if card.network.name == BASELINE { String::new() } else { format!("\n{recipe}") };
+        fields.push(("training", format!("{budget}, seed {}{recipe}\n{spent}", training.seed)));
     }
     fields.push((
         "made by",

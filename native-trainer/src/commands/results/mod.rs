@@ -37,8 +37,8 @@ beside the page, as .jsonl, and a task that has had as much time before is not r
 
 /// The time for a single-pair model beside one of many pairs, which it needs far less of, and for
 /// each test on more pairs, as shares of `--time`.
-const SINGLE_SHARE: f64 = 0.2;
-const SUM_SHARE: f64 = 0.08;
+const SINGLE_SHARE: f64 = 0.1;
+const SUM_SHARE: f64 = 0.05;
 const MAX_TEST: u64 = 1_000_000;
 
 /// Run the published tasks with our own best network and view, and write the results as a page
