@@ -3,7 +3,7 @@
 //!
 //! Data flows one way: [`target`] → [`experiment`] → [`samples`] → [`view`] → [`distinguisher`] →
 //! [`training`] → [`evaluation`] → [`model_file`]. The crate has no terminal, files or DOM, and
-//! builds for native and wasm targets. Without the `networks` feature it needs no burn.
+//! builds for native and wasm targets. Only its GPU features need burn.
 //!
 //! ```
 //! use ndlab_core::{device::Device, plan::Plan, training::{self, Stopwatch}};

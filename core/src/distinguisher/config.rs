@@ -1,4 +1,4 @@
-//! What a model file says about its network. This builds without burn.
+//! What a model file says about its network. This needs no `networks` feature.
 
 use serde::{Deserialize, Serialize};
 

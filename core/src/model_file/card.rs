@@ -1,4 +1,4 @@
-//! All that a model file says about itself. Reading it needs no burn.
+//! All that a model file says about itself. Reading it needs no `networks` feature.
 
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! How a network is trained, and for how long. This builds without burn.
+//! How a network is trained, and for how long. This needs no `networks` feature.
 
 use std::fmt;
 

@@ -85,7 +85,7 @@ impl Learner {
         ((losses.iter().sum::<f64>() / batch.labels.len() as f64) as f32, seen)
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, feature = "native-gpu"))]
     pub(super) fn gradient(&self) -> &[f32] {
         &self.gradient
     }
