@@ -10,10 +10,13 @@ use crate::{
 
 /// The error for `job` running out of memory. It names a batch that has just been seen to fit.
 pub async fn advice(job: &Job, device: &Device) -> Error {
-    let asked = job.recipe().batch;
+    halve(job.recipe().batch, async |batch| try_step(job, batch, device).await).await
+}
+
+async fn halve(asked: u64, mut step: impl AsyncFnMut(u64) -> Result<()>) -> Error {
     let halved = std::iter::successors(Some(asked / 2), |batch| Some(batch / 2));
     for batch in halved.take_while(|batch| *batch >= 2) {
-        match try_step(job, batch, device).await {
+        match step(batch).await {
             Err(Error::OutOfMemory) => {}
             Err(other) => return other,
             Ok(()) => {
@@ -36,4 +39,20 @@ async fn try_step(job: &Job, batch: u64, device: &Device) -> Result<()> {
     learner.step(&Batch::new(architecture, samples), 0.0);
     learner.take_losses().await?;
     learner.weights().await.map(drop)
+}
+
+#[cfg(all(test, feature = "wgpu"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_advice_names_the_first_half_that_runs() {
+        let advise = |most: u64| {
+            let full = "An error happened during execution: out of device memory allocating 4096 bytes";
+            let step = async |batch| if batch > most { Err(Error::of_device(full)) } else { Ok(()) };
+            pollster::block_on(halve(10_000, step))
+        };
+        assert!(advise(3000).to_string().ends_with("--batch 2500 fits"));
+        assert_eq!(advise(1), Error::OutOfMemory);
+    }
 }

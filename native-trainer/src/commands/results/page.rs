@@ -47,21 +47,25 @@ fn flags(experiment: &Experiment) -> String {
     flags
 }
 
-fn outcome(task: &Task, ledger: &Ledger) -> Result<&'static str> {
+fn ours<'a>(task: &Task, ledger: &'a Ledger) -> Option<&'a Entry> {
+    ledger.find(&task.lesson().ok()?, task.experiment.pairs())
+}
+
+fn outcome(task: &Task, ledger: &Ledger) -> &'static str {
     /// Half of the last digit that the papers give.
     const ROUNDING: f64 = 5e-5;
-    Ok(match (ledger.find(&task.lesson()?, task.experiment.pairs()), task.published) {
+    match (ours(task, ledger), task.published) {
         (None, _) => "not run",
         (_, None) => "",
         (Some(ours), Some((_, theirs))) if ours.test.interval[0] > theirs + ROUNDING => "won",
         (Some(ours), Some((_, theirs))) if ours.test.interval[1] < theirs - ROUNDING => "**lost**",
         _ => "level",
-    })
+    }
 }
 
 fn row(task: &Task, ledger: &Ledger) -> Result<String> {
     let (experiment, lesson) = (&task.experiment, task.lesson()?);
-    let ours = ledger.find(&lesson, experiment.pairs());
+    let ours = ours(task, ledger);
     let of_ours = |cell: fn(&Entry) -> String| ours.map(cell).unwrap_or_default();
     let mut cells = vec![
         experiment.spec().name.into(),
@@ -70,7 +74,7 @@ fn row(task: &Task, ledger: &Ledger) -> Result<String> {
     ];
     cells.extend(task.published.map(|(_, published)| percent(published)));
     cells.push(ours.map_or("not run".into(), accuracy));
-    cells.extend(task.published.map(|_| outcome(task, ledger)).transpose()?.map(String::from));
+    cells.extend(task.published.map(|_| outcome(task, ledger).into()));
     if lesson.pairs() > 1 {
         let summed = ledger.find(&task.single()?, experiment.pairs());
         cells.push(
@@ -86,23 +90,24 @@ fn row(task: &Task, ledger: &Ledger) -> Result<String> {
 }
 
 pub fn render(tasks: &[Task], ledger: &Ledger) -> Result<String> {
-    let outcomes: Vec<_> = tasks
-        .iter()
-        .filter(|task| task.published.is_some())
-        .map(|task| outcome(task, ledger))
-        .collect::<Result<_>>()?;
+    let outcomes: Vec<_> =
+        tasks.iter().filter(|task| task.published.is_some()).map(|task| outcome(task, ledger)).collect();
     let [won, level, lost, open] = ["won", "level", "**lost**", "not run"]
         .map(|kind| outcomes.iter().filter(|outcome| **outcome == kind).count());
-    let mut devices: Vec<_> = tasks
-        .iter()
-        .filter_map(|task| Some(&ledger.find(&task.lesson().ok()?, task.experiment.pairs())?.device[..]))
-        .collect();
+    let mut devices: Vec<_> = tasks.iter().filter_map(|task| Some(&ours(task, ledger)?.device[..])).collect();
     devices.sort_unstable();
     devices.dedup();
     let mut page = format!(
         "{TITLE}{INTRODUCTION}\nOf {} published tasks, {won} are won, {level} level, {lost} lost, and {open} not run.\n",
         outcomes.len()
     );
+    let is_brief = |task: &&Task| ours(task, ledger).is_some_and(|entry| entry.seconds < 60.0);
+    let brief = tasks.iter().filter(is_brief).filter(|task| outcome(task, ledger) == "**lost**").count();
+    if brief > 0 {
+        page += &format!(
+            "Of the lost, {brief} have had under a minute of training: each row's command gives its time.\n"
+        );
+    }
     if !devices.is_empty() {
         page += &format!("The times are on {}.\n", devices.join(" and ").escape_debug());
     }
