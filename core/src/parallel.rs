@@ -8,6 +8,12 @@ pub fn threads() -> usize {
     1
 }
 
+/// Cuts `0..len` into ranges of `size`, or of one where that is zero.
+pub fn chunks(len: usize, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let size = size.max(1);
+    (0..len).step_by(size).map(move |first| first..len.min(first + size))
+}
+
 /// Runs `work` on every job, and returns the results in the jobs' order.
 pub fn map<J: Send, R: Send>(
     jobs: impl IntoIterator<Item = J>,

@@ -1,9 +1,6 @@
 //! A network with weights, on a device, giving log-odds.
 
-use std::{
-    ops::Range,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use super::{Architecture, Calibration, FeatureMap, Recording, Trace, blueprint::Weights, cpu::Program};
 use crate::{
@@ -149,7 +146,7 @@ impl Distinguisher {
                 // A whole network on each core beats each layer on all cores: nothing leaves the cache.
                 let size =
                     (CPU_CHUNK_VALUES / self.architecture.widest()).min(groups.div_ceil(parallel::threads()));
-                for (scores, part) in parallel::map(chunks(groups, size), |groups| {
+                for (scores, part) in parallel::map(parallel::chunks(groups, size), |groups| {
                     let mut part = Trace::default();
                     (program.score(&self.architecture.encode(pairs, groups, 1), recording, &mut part), part)
                 }) {
@@ -159,7 +156,7 @@ impl Distinguisher {
             }
             #[cfg(feature = "wgpu")]
             Engine::Gpu(network) => {
-                for groups in chunks(groups, self.architecture.gpu_chunk()) {
+                for groups in parallel::chunks(groups, self.architecture.gpu_chunk()) {
                     let input = self.architecture.encode(pairs, groups, parallel::threads());
                     raw.extend(
                         network
@@ -190,11 +187,6 @@ impl Distinguisher {
         );
         Ok(pairs.len() / each)
     }
-}
-
-fn chunks(samples: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = size.max(1);
-    (0..samples).step_by(size).map(move |first| first..samples.min(first + size))
 }
 
 #[cfg(test)]

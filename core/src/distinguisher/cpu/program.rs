@@ -78,8 +78,7 @@ impl Step {
 impl Sweep {
     /// The samples of each tile, counted from the start of a shard of so many `samples`.
     pub fn tiles(&self, samples: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let tile = self.tile;
-        (0..samples).step_by(tile).map(move |first| first..samples.min(first + tile))
+        parallel::chunks(samples, self.tile)
     }
 }
 

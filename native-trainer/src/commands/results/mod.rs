@@ -118,12 +118,11 @@ pub async fn run(args: Args) -> Result<()> {
     output.write(page::render(&tasks, &ledger)?.as_bytes())?;
 
     let row = |task: &Task| {
-        let ours = ledger.find(&task.lesson()?, task.experiment.pairs()).map(|entry| &entry.test);
-        Ok(
-            json!({ "name": task.name(), "experiment": task.experiment, "published": task.published.map(|(_, accuracy)| accuracy), "test": ours }),
-        )
+        let ours = page::ours(task, &ledger).map(|entry| &entry.test);
+        json!({ "name": task.name(), "experiment": task.experiment, "published": task.published.map(|(_, accuracy)| accuracy), "test": ours })
     };
-    let object = json!({ "page": args.output.to_string_lossy(), "rows": tasks.iter().map(row).collect::<Result<Vec<_>>>()? });
+    let object =
+        json!({ "page": args.output.to_string_lossy(), "rows": tasks.iter().map(row).collect::<Vec<_>>() });
     terminal::result(args.json, &object, terminal::fields([("saved", args.output.display().to_string())]))
 }
 

@@ -47,7 +47,8 @@ fn flags(experiment: &Experiment) -> String {
     flags
 }
 
-fn ours<'a>(task: &Task, ledger: &'a Ledger) -> Option<&'a Entry> {
+/// Our measurement of `task`, if there is one.
+pub fn ours<'a>(task: &Task, ledger: &'a Ledger) -> Option<&'a Entry> {
     ledger.find(&task.lesson().ok()?, task.experiment.pairs())
 }
 
