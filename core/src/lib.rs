@@ -22,6 +22,7 @@ pub mod distinguisher;
 mod error;
 pub mod evaluation;
 pub mod experiment;
+pub mod explanation;
 pub mod model_file;
 pub mod notation;
 pub mod parallel;
@@ -31,6 +32,7 @@ pub mod samples;
 mod simd;
 pub mod target;
 pub mod training;
+pub mod verification;
 pub mod view;
 
 pub use error::{Error, Result};

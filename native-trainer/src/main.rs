@@ -14,7 +14,7 @@ use std::{io, process::ExitCode, sync::LazyLock, time::Instant};
 use clap::{Parser, Subcommand, error::ErrorKind};
 use commands::{
     CheckFailed, bias, data, eval, import, inspect, list, predict, reproduce, results, search, serve, train,
-    tune,
+    tune, verify,
 };
 
 /// Tensor operations free and allocate megabytes in every step, which glibc returns to the system.
@@ -50,6 +50,7 @@ enum Command {
     Bias(bias::Args),
     Search(search::Args),
     Inspect(inspect::Args),
+    Verify(verify::Args),
     Reproduce(reproduce::Args),
     Results(results::Args),
     Tune(tune::Args),
@@ -68,6 +69,7 @@ impl Command {
             Self::Bias(args) => bias::run(args),
             Self::Search(args) => search::run(args),
             Self::Inspect(args) => inspect::run(args),
+            Self::Verify(args) => verify::run(args).await,
             Self::Reproduce(args) => reproduce::run(args).await,
             Self::Results(args) => results::run(args).await,
             Self::Tune(args) => tune::run(args).await,

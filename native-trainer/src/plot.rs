@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use ndlab_core::{
-    evaluation::{Figures, Scored},
+    evaluation::{Figures, Histogram, Scored},
     experiment::Experiment,
     model_file::Checkpoint,
 };
@@ -107,16 +107,8 @@ fn learning_curve(area: &Area, history: &[Checkpoint]) -> Result<()> {
 
 fn scores(area: &Area, scored: &Scored) -> Result<()> {
     // The outermost bins also hold the tails beyond them.
-    let mut sorted = scored.log_odds.clone();
-    sorted.sort_by(f64::total_cmp);
-    let (low, high) = (sorted[sorted.len() / 500], sorted[sorted.len() - 1 - sorted.len() / 500]);
-    let width = (high - low).max(1e-9) / BINS as f64;
-    let mut counts = [[0.0; BINS]; 2];
-    for (score, real) in scored.log_odds.iter().zip(&scored.labels) {
-        counts[usize::from(*real)][(((score - low) / width) as usize).min(BINS - 1)] += 1.0;
-    }
-    let shares = counts.map(|bins| bins.map(|count| 100.0 * count / bins.iter().sum::<f64>().max(1.0)));
-    let top = 1.2 * shares.as_flattened().iter().fold(0.0, |top: f64, share| top.max(*share));
+    let Histogram { low, width, shares } = scored.histogram(BINS);
+    let top = 120.0 * shares.iter().flatten().fold(0.0, |top: f64, share| top.max(*share));
 
     let mut chart = chart(
         area,
@@ -128,7 +120,7 @@ fn scores(area: &Area, scored: &Scored) -> Result<()> {
         let steps = bins
             .iter()
             .enumerate()
-            .flat_map(|(bin, share)| [bin, bin + 1].map(|edge| (low + edge as f64 * width, *share)));
+            .flat_map(|(bin, share)| [bin, bin + 1].map(|edge| (low + edge as f64 * width, 100.0 * share)));
         let series = AreaSeries::new(steps, 0.0, colour.mix(0.25)).border_style(colour.stroke_width(2));
         chart
             .draw_series(series)?

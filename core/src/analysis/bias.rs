@@ -1,9 +1,14 @@
 //! Each bit's bias, its significance, and what it is worth.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{BitCounts, Census, Change};
-use crate::{Result, experiment::Experiment, samples::Stream};
+use crate::{
+    Result,
+    experiment::Experiment,
+    notation::{counted, grouped},
+    samples::Stream,
+};
 
 /// A bit counts as biased where chance would give so large a bias, in any of the bits, this rarely.
 const SIGNIFICANCE: f64 = 0.01;
@@ -11,7 +16,7 @@ const SIGNIFICANCE: f64 = 0.01;
 const Z_99: f64 = 2.326_347_874;
 
 /// One bit of a view.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct BitBias {
     /// The view's word.
     pub word: usize,
@@ -50,29 +55,65 @@ fn p_value(z: f64, tests: usize) -> f64 {
     (libm::erfc(z.abs() / std::f64::consts::SQRT_2) * tests as f64).min(1.0)
 }
 
+/// Counts the real pairs of a seed's test stream, and as many random ones, a few at a time.
+#[derive(Debug)]
+pub struct BiasCount {
+    census: Census,
+    /// The input difference, then any key difference.
+    change: Vec<u64>,
+    word_bits: u32,
+    real: BitCounts,
+    random: BitCounts,
+}
+
+impl BiasCount {
+    /// With nothing counted yet.
+    pub fn new(experiment: &Experiment, seed: u64) -> Result<Self> {
+        Ok(Self {
+            census: Census::new(experiment, seed, Stream::Test)?,
+            change: [experiment.diff().words(), experiment.key_diff().map_or(&[], |diff| diff.words())]
+                .concat(),
+            word_bits: experiment.spec().word_bits,
+            real: BitCounts::default(),
+            random: BitCounts::default(),
+        })
+    }
+
+    /// The real pairs so far.
+    pub fn pairs(&self) -> u64 {
+        self.real.pairs
+    }
+
+    /// Goes on until it has counted at least so many `pairs` in all.
+    pub fn reach(&mut self, pairs: u64) {
+        let blocks =
+            self.pairs() / Census::BLOCK_PAIRS..pairs.max(self.pairs()).div_ceil(Census::BLOCK_PAIRS);
+        let counts = self.census.count(&[Change::Real(&self.change), Change::Random], blocks);
+        self.real.add(&counts[0]);
+        self.random.add(&counts[1]);
+    }
+
+    /// What the counts so far show.
+    pub fn bias(&self) -> Bias {
+        Bias::new(&self.real, &self.random, self.word_bits, 1)
+    }
+}
+
 impl Bias {
-    /// Counts at least so many real `pairs` of the test stream, and as many random ones.
-    /// `progress` hears of the share that is done.
+    /// Counts at least so many real `pairs`. `progress` hears of the share that is done.
     pub fn measure(
         experiment: &Experiment,
         seed: u64,
         pairs: u64,
         mut progress: impl FnMut(f64),
     ) -> Result<Self> {
-        const STEP_BLOCKS: u64 = 2048;
-        let (census, blocks) =
-            (Census::new(experiment, seed, Stream::Test)?, pairs.div_ceil(Census::BLOCK_PAIRS));
-        let words =
-            [experiment.diff().words(), experiment.key_diff().map_or(&[], |diff| diff.words())].concat();
-        let [mut real, mut random] = [BitCounts::default(), BitCounts::default()];
-        for first in (0..blocks).step_by(STEP_BLOCKS as usize) {
-            let counts =
-                census.count(&[Change::Real(&words), Change::Random], first..blocks.min(first + STEP_BLOCKS));
-            real.add(&counts[0]);
-            random.add(&counts[1]);
-            progress(real.pairs as f64 / pairs as f64);
+        const STEP_PAIRS: u64 = 2048 * Census::BLOCK_PAIRS;
+        let mut count = BiasCount::new(experiment, seed)?;
+        while count.pairs() < pairs {
+            count.reach(pairs.min(count.pairs() + STEP_PAIRS));
+            progress(count.pairs() as f64 / pairs as f64);
         }
-        Ok(Self::new(&real, &random, experiment.spec().word_bits, 1))
+        Ok(count.bias())
     }
 
     /// Compares the counts of words of `word_bits`, as one of so many `comparisons`.
@@ -111,6 +152,17 @@ impl Bias {
     /// The sum of the biased bits' squared correlations, (2 × bias)².
     pub fn strength(&self) -> f64 {
         self.significant().iter().fold(0.0, |sum, bit| sum + (2.0 * bit.bias).powi(2))
+    }
+
+    /// The result in one line.
+    pub fn summary(&self) -> String {
+        let (biased, bits) = (self.significant().len(), grouped(self.bits.len() as u64));
+        match self.pairs_for_99() {
+            Some(pairs) => {
+                format!("{biased} of {bits} bits biased; about {} for 99% accuracy", counted(pairs, "pair"))
+            }
+            None => format!("none of the {bits} bits is biased beyond noise"),
+        }
     }
 
     /// The pairs that the biased bits need for 99% accuracy, were they independent.

@@ -4,10 +4,12 @@ mod bias;
 mod candidates;
 mod census;
 mod level;
+mod propagation;
 mod search;
 #[cfg(test)]
 mod tests;
 
-pub use bias::{Bias, BitBias};
+pub use bias::{Bias, BiasCount, BitBias};
 pub use census::{BitCounts, Census, Change};
+pub use propagation::propagation;
 pub use search::{Finding, Search};

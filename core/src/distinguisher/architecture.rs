@@ -209,6 +209,28 @@ impl Architecture {
         1 << ((1 << 24) / largest).max(1).ilog2()
     }
 
+    /// The names of the words that it reads of a pair.
+    pub fn input_words(&self) -> Vec<String> {
+        match self.kind.reading {
+            Reading::Bits(..) => self.experiment.view().word_names(&self.experiment.spec()),
+            Reading::Cells(_) => self.grid.word_names(),
+        }
+    }
+
+    /// Flips a bit of those words, counted through them all, in one `group`'s first pair. Returns
+    /// whether it was set.
+    pub(super) fn flip(&self, input: &mut Input, group: usize, index: usize) -> bool {
+        let bits = self.experiment.spec().word_bits as usize;
+        let (word, bit) = (index / bits, index % bits);
+        match (input, self.kind.reading) {
+            (Input::Bits(input), Reading::Bits(layout, _)) => {
+                input.flip(group, layout.place(word, bit, bits))
+            }
+            (Input::Cells(input), _) => self.grid.flip(input, group, word, bit),
+            _ => unreachable!("a network reads either bits or cells"),
+        }
+    }
+
     /// The network's input for these `groups` of `pairs`, made in so many parallel `jobs`.
     pub(crate) fn encode(&self, pairs: &Pairs, groups: Range<usize>, jobs: usize) -> Input {
         match self.kind.reading {

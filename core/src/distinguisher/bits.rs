@@ -43,6 +43,14 @@ impl Bits {
             .collect()
     }
 
+    /// Flips one value of a sample, and returns whether it was set.
+    pub fn flip(&mut self, sample: usize, [position, channel]: [usize; 2]) -> bool {
+        let word =
+            &mut self.words[((sample * self.shape[1] + position) * padded(self.shape[2]) + channel) / 32];
+        *word ^= 1 << (channel % 32);
+        *word >> (channel % 32) & 1 == 0
+    }
+
     /// The words of the samples from `first` on.
     pub fn words_from(&self, first: usize) -> &[u32] {
         &self.words[first * self.shape[1] * padded(self.shape[2]) / 32..]
@@ -59,6 +67,16 @@ impl Layout {
             Self::BitSliced { .. } => [bits, pairs * words],
             Self::PairByPair => [pairs, words * bits],
             Self::Line => [pairs * words * bits, 1],
+        }
+    }
+
+    /// The position and channel of a `bit` of the first pair's `word`, where a word has so many `bits`.
+    pub fn place(self, word: usize, bit: usize, bits: usize) -> [usize; 2] {
+        match self {
+            Self::BitSliced { high_first: false } => [bit, word],
+            Self::BitSliced { high_first: true } => [bits - 1 - bit, word],
+            Self::PairByPair => [0, (word + 1) * bits - 1 - bit],
+            Self::Line => [(word + 1) * bits - 1 - bit, 0],
         }
     }
 

@@ -3,7 +3,9 @@
 //! `networks` lays each one out once, from `layers`, as a `blueprint`. `cpu` and `gpu` run blueprints.
 
 mod config;
+mod trace;
 pub use config::{Attention, Calibration, NetworkConfig, NetworkSettings, probability};
+pub use trace::{FeatureMap, Recording, Trace};
 
 #[cfg(feature = "networks")]
 mod architecture;
@@ -26,15 +28,9 @@ pub mod networks;
 
 #[cfg(feature = "networks")]
 mod scoring;
-#[cfg(feature = "networks")]
-mod trace;
 
 #[cfg(feature = "networks")]
-pub use {
-    architecture::Architecture,
-    scoring::Distinguisher,
-    trace::{FeatureMap, Recording, Trace},
-};
+pub use {architecture::Architecture, scoring::Distinguisher};
 
 // The benchmark measures the machine's peak through the product that the kernels use.
 #[cfg(feature = "networks")]

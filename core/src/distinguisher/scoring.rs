@@ -1,8 +1,13 @@
 //! A network with weights, on a device, giving log-odds.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
-use super::{Architecture, Calibration, FeatureMap, Recording, Trace, blueprint::Weights, cpu::Program};
+use super::{
+    Architecture, Calibration, FeatureMap, Recording, Trace, blueprint::Weights, cpu::Program, input::Input,
+};
 use crate::{
     Error, Result,
     device::{Device, Precision},
@@ -129,17 +134,59 @@ impl Distinguisher {
         Ok(*self.doubt.get_or_init(|| doubt))
     }
 
+    /// For each bit that the network reads of one sample's first pair: whether it is set, and how far
+    /// the log-odds drop when it is flipped.
+    pub(crate) async fn flips(&self, sample: &Pairs) -> Result<Vec<(bool, f64)>> {
+        let architecture = &*self.architecture;
+        let copies = |count: usize, jobs| {
+            architecture.encode(
+                &sample.select(&vec![0; count], architecture.group_experiment().pairs()),
+                0..count,
+                jobs,
+            )
+        };
+        let bits = architecture.input_words().len() * architecture.experiment().spec().word_bits as usize;
+        // Copy i has bit i flipped, and one more copy has none.
+        let flipped = |own: Range<usize>, jobs| {
+            let mut input = copies(own.len(), jobs);
+            own.take_while(|bit| *bit < bits)
+                .zip(0..)
+                .for_each(|(bit, copy)| _ = architecture.flip(&mut input, copy, bit));
+            input
+        };
+        let raw =
+            self.raw(bits + 1, flipped, Precision::Full, Recording::Nothing, &mut Trace::default()).await?;
+        let mut input = copies(1, 1);
+        let drop = |bit: usize| self.calibration.scale * f64::from(raw[bits] - raw[bit]);
+        Ok((0..bits).map(|bit| (architecture.flip(&mut input, 0, bit), drop(bit))).collect())
+    }
+
     async fn run(&self, pairs: &Pairs, precision: Precision, recording: Recording) -> Result<Trace> {
         let each = self.architecture.groups();
-        let (groups, mut trace, mut raw) = (self.samples_in(pairs)? * each, Trace::default(), Vec::new());
+        let (groups, mut trace) = (self.samples_in(pairs)? * each, Trace::default());
+        let architecture = &*self.architecture;
+        let encode = |groups, jobs| architecture.encode(pairs, groups, jobs);
         if recording == Recording::Everything {
-            let values = self.architecture.encode(pairs, 0..groups, 1).values();
-            trace.append(FeatureMap {
-                name: "input".into(),
-                shape: self.architecture.blueprint().input,
-                values,
-            });
+            let (shape, values) = (architecture.blueprint().input, encode(0..groups, 1).values());
+            trace.append(FeatureMap { name: "input".into(), shape, values });
         }
+        let raw = self.raw(groups, encode, precision, recording, &mut trace).await?;
+        let sums = raw.chunks(each).map(|sample| sample.iter().map(|score| f64::from(*score)).sum());
+        trace.log_odds = sums.map(|sum| self.calibration.log_odds(sum)).collect();
+        trace.maps.iter_mut().for_each(|map| map.shape[0] *= each);
+        Ok(trace)
+    }
+
+    /// The output for each of so many `groups`, whose inputs `encode` makes in so many jobs.
+    async fn raw(
+        &self,
+        groups: usize,
+        encode: impl Fn(Range<usize>, usize) -> Input + Sync,
+        precision: Precision,
+        recording: Recording,
+        trace: &mut Trace,
+    ) -> Result<Vec<f32>> {
+        let mut raw = Vec::new();
         match &self.engine {
             Engine::Cpu { full, half } => {
                 let program = half.as_ref().filter(|_| precision == Precision::Half).unwrap_or(full);
@@ -148,7 +195,7 @@ impl Distinguisher {
                     (CPU_CHUNK_VALUES / self.architecture.widest()).min(groups.div_ceil(parallel::threads()));
                 for (scores, part) in parallel::map(parallel::chunks(groups, size), |groups| {
                     let mut part = Trace::default();
-                    (program.score(&self.architecture.encode(pairs, groups, 1), recording, &mut part), part)
+                    (program.score(&encode(groups, 1), recording, &mut part), part)
                 }) {
                     raw.extend(scores);
                     part.maps.into_iter().for_each(|map| trace.append(map));
@@ -157,22 +204,16 @@ impl Distinguisher {
             #[cfg(feature = "wgpu")]
             Engine::Gpu(network) => {
                 for groups in parallel::chunks(groups, self.architecture.gpu_chunk()) {
-                    let input = self.architecture.encode(pairs, groups, parallel::threads());
+                    let input = encode(groups, parallel::threads());
                     raw.extend(
                         network
-                            .score(self.architecture.blueprint(), input, precision, recording, &mut trace)
+                            .score(self.architecture.blueprint(), input, precision, recording, trace)
                             .await?,
                     );
                 }
             }
         }
-        if !raw.iter().all(|score| score.is_finite()) {
-            return Err(Error::Overflow);
-        }
-        let sums = raw.chunks(each).map(|sample| sample.iter().map(|score| f64::from(*score)).sum());
-        trace.log_odds = sums.map(|sum| self.calibration.log_odds(sum)).collect();
-        trace.maps.iter_mut().for_each(|map| map.shape[0] *= each);
-        Ok(trace)
+        if raw.iter().all(|score| score.is_finite()) { Ok(raw) } else { Err(Error::Overflow) }
     }
 
     fn samples_in(&self, pairs: &Pairs) -> Result<usize> {

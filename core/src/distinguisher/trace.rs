@@ -1,5 +1,7 @@
 //! What a network computed on its way to a score.
 
+use serde::{Deserialize, Serialize};
+
 /// What a pass keeps beside the scores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Recording {
@@ -12,7 +14,7 @@ pub enum Recording {
 }
 
 /// What a network computed at one point, for some samples.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FeatureMap {
     /// `input`, a layer's name, or that name with `.channel` or `.spatial` for its attention.
     pub name: String,
@@ -26,6 +28,17 @@ impl FeatureMap {
     /// Each sample's values.
     pub fn samples(&self) -> impl Iterator<Item = &[f32]> {
         self.values.chunks(self.shape[0] * self.shape[1])
+    }
+
+    /// The first sample, cut to at most so many positions and channels.
+    pub fn corner(&self, most: [usize; 2]) -> Self {
+        let shape = [0, 1].map(|axis| self.shape[axis].min(most[axis]));
+        let rows = self.values.chunks(self.shape[1]).take(shape[0]);
+        Self {
+            name: self.name.clone(),
+            shape,
+            values: rows.flat_map(|row| &row[..shape[1]]).copied().collect(),
+        }
     }
 }
 
@@ -50,6 +63,7 @@ impl Trace {
     }
 
     /// Adds more samples to the map of that name.
+    #[cfg(feature = "networks")]
     pub(super) fn append(&mut self, more: FeatureMap) {
         match self.maps.iter_mut().find(|map| map.name == more.name) {
             Some(map) => map.values.extend(more.values),

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use super::Tally;
+use super::Scored;
 use crate::{
     Result,
     distinguisher::Distinguisher,
@@ -74,31 +74,6 @@ impl<'a> Evidence<'a> {
             }
         }
         Ok(complete)
-    }
-}
-
-/// Some samples' scores beside the truth.
-#[derive(Debug, Clone, Default)]
-pub struct Scored {
-    /// Each sample's log-odds of being real.
-    pub log_odds: Vec<f64>,
-    /// Whether each one is.
-    pub labels: Vec<bool>,
-}
-
-impl Scored {
-    /// The counts of right and wrong answers.
-    pub fn tally(&self) -> Tally {
-        let mut tally = Tally::default();
-        tally.add(&self.log_odds, &self.labels);
-        tally
-    }
-
-    /// Appends from `more`, up to a total of `limit` samples.
-    pub fn keep(&mut self, more: &Self, limit: usize) {
-        let count = more.labels.len().min(limit.saturating_sub(self.labels.len()));
-        self.log_odds.extend(&more.log_odds[..count]);
-        self.labels.extend(&more.labels[..count]);
     }
 }
 

@@ -65,7 +65,10 @@ impl Plan {
     /// The plan that trains the model of `card` again, through all its stages.
     pub fn of_card(card: &Card) -> Self {
         let of_stage = |stage: &Stage| Settings {
-            experiment: stage.experiment.settings(),
+            experiment: ExperimentSettings {
+                diff: Some(stage.experiment.diff().brief()),
+                ..stage.experiment.settings()
+            },
             training: TrainingSettings::exactly(stage.seed, &stage.budget, &stage.recipe),
             ..Settings::default()
         };

@@ -8,6 +8,7 @@ use crate::{
     distinguisher::{Architecture, NetworkSettings},
     experiment::{Experiment, ExperimentSettings},
     model_file::Card,
+    notation::shell_word,
     training::{Job, TrainingSettings},
 };
 
@@ -34,6 +35,38 @@ impl Settings {
     pub fn job(&self) -> Result<Job> {
         let experiment = Experiment::new(&self.experiment)?;
         Job::new(Architecture::new(&experiment, &self.network)?, &self.training)
+    }
+
+    /// Reads flags' names and their values, as text.
+    pub fn from_flags<'a>(flags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+        let typed = |(key, text): (&str, &str)| {
+            let takes_text = Self::from_table(Map::from_iter([(key.into(), text.into())]), &[]).is_ok();
+            let number = serde_json::from_str(text)
+                .ok()
+                .filter(|value: &Value| value.is_number() || value.is_boolean());
+            (key.to_owned(), number.filter(|_| !takes_text).unwrap_or(text.into()))
+        };
+        Self::from_table(flags.into_iter().map(typed).collect(), &[])
+    }
+
+    /// The reverse of [`Self::from_flags`], with the task first.
+    pub fn flags(&self) -> Vec<(String, String)> {
+        let mut given = self.given();
+        let task = ["target", "rounds", "diff", "key-diff", "init-rounds", "pairs", "view", "net"];
+        let first: Vec<_> = task.iter().filter_map(|key| given.remove_entry(*key)).collect();
+        let text = |value: Value| value.as_str().map_or(value.to_string(), str::to_owned);
+        first.into_iter().chain(given).map(|(key, value)| (key, text(value))).collect()
+    }
+
+    /// The `ndlab train` command that gives these settings.
+    pub fn command(&self) -> String {
+        let words = self.flags().into_iter().map(|(key, value)| match (key.as_str(), value.as_str()) {
+            ("target", _) => format!(" {}", shell_word(&value)),
+            ("no-baseline", "true") => format!(" --{key}"),
+            ("no-baseline", _) => String::new(),
+            _ => format!(" --{key} {}", shell_word(&value)),
+        });
+        ["ndlab train".to_owned()].into_iter().chain(words).collect()
     }
 
     /// These settings, with those of `newer` in force where it has any.

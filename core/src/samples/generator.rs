@@ -51,6 +51,7 @@ pub struct Generator {
     key_diff: Vec<u64>,
     seed: u64,
     stream: Stream,
+    has_difference: bool,
 }
 
 impl Generator {
@@ -58,7 +59,12 @@ impl Generator {
     pub fn new(experiment: &Experiment, seed: u64, stream: Stream) -> Self {
         let spec = experiment.spec();
         let key_diff = experiment.key_diff().map_or(vec![0; spec.key_words], |diff| diff.words().to_vec());
-        Self { experiment: experiment.clone(), spec, key_diff, seed, stream }
+        Self { experiment: experiment.clone(), spec, key_diff, seed, stream, has_difference: true }
+    }
+
+    /// The same labels on samples that are all random, as a control.
+    pub fn without_difference(self) -> Self {
+        Self { has_difference: false, ..self }
     }
 
     /// The experiment that the samples are of.
@@ -164,7 +170,15 @@ impl Generator {
                 within = 0;
             }
             let (p0, fresh) = rest[..pair_len].split_at(self.spec.input_words);
-            visit(Drawn { starts_sample: within == 0, real: head[0] & 1 == 1, key: &head[1..], p0, fresh });
+            let real = head[0] & 1 == 1;
+            visit(Drawn {
+                starts_sample: within == 0,
+                real,
+                differs: real & self.has_difference,
+                key: &head[1..],
+                p0,
+                fresh,
+            });
             rest = &rest[pair_len..];
             within += 1;
         }
@@ -202,6 +216,7 @@ impl Generator {
 struct Drawn<'a> {
     starts_sample: bool,
     real: bool,
+    differs: bool,
     key: &'a [u64],
     p0: &'a [u64],
     fresh: &'a [u64],
@@ -211,7 +226,7 @@ impl Drawn<'_> {
     /// The second input. It selects by a mask, since a branch on a random label is mispredicted.
     #[inline(always)]
     fn p1(&self, diff: &[u64]) -> impl Iterator<Item = u64> {
-        let real = u64::from(self.real).wrapping_neg();
+        let real = u64::from(self.differs).wrapping_neg();
         let words = self.p0.iter().zip(diff).zip(self.fresh);
         words.map(move |((p0, diff), fresh)| (p0 ^ diff) & real | fresh & !real)
     }

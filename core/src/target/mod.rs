@@ -4,6 +4,7 @@ mod ascon;
 mod feistel;
 mod keccak;
 mod lane;
+mod printed;
 mod simeck;
 mod simon;
 mod speck;
@@ -13,6 +14,7 @@ mod tests;
 pub(crate) use ascon::undo_diffusion as undo_ascon_diffusion;
 pub use feistel::AndRotate;
 pub use lane::{Lane, Wide, mask};
+pub use printed::hex_digits;
 
 use crate::{Error, Result, simd::vectorised};
 use {simeck::Simeck, simon::Simon, speck::Speck};

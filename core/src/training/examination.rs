@@ -74,7 +74,7 @@ impl Run {
             validation_loss: loss,
             validation_accuracy: tally.accuracy(),
         });
-        Ok(())
+        host.at_checkpoint(&raw).await
     }
 
     /// Calibrates `weights` within the first allowance, and tests them within the second.

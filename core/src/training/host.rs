@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{evaluation::Scored, model_file::Checkpoint};
+use crate::{Result, distinguisher::Distinguisher, evaluation::Scored, model_file::Checkpoint};
 
 /// What a run is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +52,11 @@ pub trait Host {
 
     /// Called after every step. A page pauses here, and lets its event loop run.
     fn after_step(&mut self, progress: Progress<'_>) -> impl Future<Output = Control>;
+
+    /// Called with each checkpoint's network, uncalibrated, for a page to show what it has learnt.
+    fn at_checkpoint(&mut self, _: &Distinguisher) -> impl Future<Output = Result<()>> {
+        async { Ok(()) }
+    }
 }
 
 /// A native host that only keeps the time.

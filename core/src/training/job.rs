@@ -79,6 +79,12 @@ impl Job {
         self.seed
     }
 
+    /// About the memory of a step on the CPU: the batch, and several copies of the weights.
+    pub fn step_bytes(&self) -> u64 {
+        self.recipe.batch * sample_bytes(&self.architecture)
+            + 40 * self.architecture.blueprint().size() as u64
+    }
+
     /// This job with no table measured beside its network.
     pub fn without_baseline(self) -> Self {
         Self { has_baseline: false, ..self }
@@ -117,12 +123,17 @@ fn budget(settings: &TrainingSettings, seconds: f64) -> Result<Budget> {
     Ok(Budget { limit, until, test_samples: test_samples.map(|count| count.0) })
 }
 
-fn batch(architecture: &Architecture, asked: Option<Count>) -> Result<u64> {
+/// What the CPU path holds for each sample of a batch.
+fn sample_bytes(architecture: &Architecture) -> u64 {
     let experiment = architecture.group_experiment();
     let outputs = 2 * experiment.pairs() as u64 * experiment.spec().output_words as u64;
     // Each layer keeps its output, and a few gradients are in flight.
     let floats = architecture.activations() + 4 * architecture.widest() as u64;
-    let bytes = 4 * floats + 12 * outputs;
+    4 * floats + 12 * outputs
+}
+
+fn batch(architecture: &Architecture, asked: Option<Count>) -> Result<u64> {
+    let (experiment, bytes) = (architecture.group_experiment(), sample_bytes(architecture));
     let Some(Count(batch)) = asked else {
         // Each pair of a group goes through the layers on its own, so those networks count their batch in pairs.
         let each = if architecture.has_table() { experiment.pairs() as u64 } else { 1 };

@@ -32,7 +32,7 @@ pub static VIEWS: &[View] = &[
 pub struct View {
     /// The name in commands and files.
     pub name: &'static str,
-    /// Its words, in order.
+    /// Its words in order, with commas between. `c0`, `c1` and `c0^c1` stand for a word of each output word.
     pub summary: &'static str,
     /// The number of words for a target, or `None` where the view does not apply.
     pub words: fn(&Spec) -> Option<usize>,
@@ -58,6 +58,16 @@ impl View {
     /// The same for [`Wide::INPUTS`] pairs at once.
     pub fn apply_wide(&self, target: &Spec, c0: &[Wide], c1: &[Wide], words: &mut Vec<Wide>) {
         self.function.1(target, c0, c1, words);
+    }
+
+    /// The name of each of its words for `target`, from its summary.
+    pub fn word_names(&self, target: &Spec) -> Vec<String> {
+        let parts = self.summary.split([',', '(']).map(str::trim);
+        let of_part = |part: &str| match part {
+            "c0" | "c1" | "c0^c1" => (0..target.output_words).map(|word| format!("{part}[{word}]")).collect(),
+            _ => vec![part.to_owned()],
+        };
+        parts.flat_map(of_part).take((self.words)(target).unwrap_or_default()).collect()
     }
 
     /// Whether its words are the two outputs as they are, and at most their difference beside.

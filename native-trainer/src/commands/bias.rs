@@ -4,7 +4,7 @@ use anyhow::Result;
 use ndlab_core::{
     analysis::{Bias, BitBias},
     experiment::{Experiment, ExperimentSettings},
-    notation::{Count, counted, grouped},
+    notation::{Count, grouped},
 };
 use serde_json::json;
 
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<()> {
     let bias =
         Bias::measure(&experiment, args.seed, pairs, move |fraction| bar.show_steady(fraction, "counting"))?;
     if let Some(output) = plot_output {
-        output.write(heat_map::svg(&experiment, &bias, &summary(&bias))?.as_bytes())?;
+        output.write(heat_map::svg(&experiment, &bias, &bias.summary())?.as_bytes())?;
     }
 
     let with_needs = |bit: &BitBias| {
@@ -83,19 +83,9 @@ pub fn run(args: Args) -> Result<()> {
             "counted",
             format!("{} real pairs and as many random ones, seed {}", grouped(bias.pairs), args.seed),
         ),
-        ("result", summary(&bias)),
+        ("result", bias.summary()),
     ]);
     terminal::result(args.json, &object, format!("{head}\n\n{}{}", heat_map::text(&bias), strongest(&bias)))
-}
-
-fn summary(bias: &Bias) -> String {
-    let (biased, bits) = (bias.significant().len(), grouped(bias.bits.len() as u64));
-    match bias.pairs_for_99() {
-        Some(pairs) => {
-            format!("{biased} of {bits} bits biased; about {} for 99% accuracy", counted(pairs, "pair"))
-        }
-        None => format!("none of the {bits} bits is biased beyond noise"),
-    }
 }
 
 fn strongest(bias: &Bias) -> String {

@@ -13,6 +13,7 @@ pub mod search;
 pub mod serve;
 pub mod train;
 pub mod tune;
+pub mod verify;
 
 /// The command worked, and what it was asked to establish does not hold. This is exit code 1.
 #[derive(Debug)]

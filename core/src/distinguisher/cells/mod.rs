@@ -85,6 +85,29 @@ impl Grid {
         matches!(self.words, Words::Feistel(..))
     }
 
+    /// The names of the words that its cells are cut from, in order.
+    pub fn word_names(&self) -> Vec<String> {
+        let names = self.view.word_names(&self.spec);
+        match self.words {
+            Words::Outputs => {
+                let (c0, c1) = names.split_at(self.spec.output_words);
+                let groups =
+                    c0.chunks(self.pattern_bits / 2).zip(c1[..c0.len()].chunks(self.pattern_bits / 2));
+                groups.flat_map(|(first, second)| [first, second].concat()).collect()
+            }
+            Words::Viewed => names,
+            Words::Feistel(..) => ["U", "A", "B", "E", "T", "N", "K", "E⋘c"].map(String::from).into(),
+        }
+    }
+
+    /// Flips a bit of one of those words in a sample's first pair, and returns whether it was set.
+    pub fn flip(&self, cells: &mut Cells, sample: usize, word: usize, bit: usize) -> bool {
+        let cell = word / self.pattern_bits * self.spec.word_bits as usize + bit;
+        let pattern = &mut cells.patterns[sample * cells.shape[1] * cells.shape[2] + cell];
+        *pattern ^= 1 << (word % self.pattern_bits);
+        *pattern >> (word % self.pattern_bits) & 1 == 0
+    }
+
     /// The cells of the `samples` of `pairs`, at `each` pairs a sample, made in parallel `jobs`.
     pub fn read(&self, pairs: &Pairs, samples: Range<usize>, each: usize, jobs: usize) -> Cells {
         let (count, cells, bits) = (samples.len() * each, self.cells(), self.spec.word_bits as usize);
