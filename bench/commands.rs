@@ -1,18 +1,11 @@
-//! Whole commands from start to exit, and the page.
+//! Whole commands from start to exit.
 
-use crate::{
-    browser::{Browser, Server},
-    header,
-    networks::cases,
-    peers, rounded, seconds,
-    support::Sandbox,
-};
+use crate::{header, networks::cases, peers, seconds, support::Sandbox};
 
 /// Compiling would cost a peer more than it saves on these files.
 const SETTINGS: [&str; 3] = ["keras-fp32", "torch-fp32", "torch-bf16"];
-const PAGE_SAMPLES: u32 = 8000;
 
-fn train(sandbox: &Sandbox, flags: &str) {
+pub fn train(sandbox: &Sandbox, flags: &str) {
     sandbox.text(&format!("train {flags} --samples 1e4 --device cpu -o m"));
 }
 
@@ -33,21 +26,5 @@ pub fn run() {
         });
         let (best, setting) = theirs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
         println!("| {name} | {ours:.3} s | {best:.1} s | {:.1} | {setting} |", best / ours);
-    }
-}
-
-pub fn run_page() {
-    header(&["`window.ndlab.score` on the CPU", "Samples a second"]);
-    let browser = Browser::start(false);
-    for (name, flags) in &cases()[..4] {
-        let sandbox = Sandbox::new();
-        train(&sandbox, flags);
-        let server = Server::ndlab(&sandbox, "m");
-        browser.open(&server.url);
-        browser.wait_for("#device b", "CPU");
-        let score = format!(
-            "(await ndlab.score(await (await fetch('models/0.safetensors')).arrayBuffer(), 0, {PAGE_SAMPLES})).scores.length"
-        );
-        println!("| {name} | {} |", rounded(f64::from(PAGE_SAMPLES) / seconds(|| browser.evaluate(&score))));
     }
 }

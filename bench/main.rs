@@ -9,6 +9,7 @@ mod browser;
 mod commands;
 mod generation;
 mod networks;
+mod page;
 mod peers;
 mod race;
 #[path = "../tests/support.rs"]
@@ -35,7 +36,7 @@ fn main() {
         race::run();
     }
     if wanted("page") {
-        commands::run_page();
+        page::run();
     }
 }
 

@@ -46,6 +46,8 @@ pub fn http() -> ureq::Agent {
 
 pub struct Browser {
     session: String,
+    downloads: Sandbox,
+    patience: Duration,
     _driver: Server,
 }
 
@@ -72,8 +74,15 @@ impl Browser {
         if Command::new("id").arg("-u").output().is_ok_and(|output| output.stdout == b"0\n") {
             flags.push("--no-sandbox");
         }
-        let capabilities = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "SEVERE" }, "timeouts": { "script": PATIENCE.as_millis() } });
-        let mut browser = Self { session: format!("{}/session", driver.url), _driver: driver };
+        let downloads = Sandbox::new();
+        let preferences = json!({ "download.default_directory": downloads.path(""), "profile.default_content_setting_values.automatic_downloads": 1 });
+        let capabilities = json!({ "goog:chromeOptions": { "args": flags, "prefs": preferences }, "goog:loggingPrefs": { "browser": "SEVERE" }, "timeouts": { "script": PATIENCE.as_millis() } });
+        let mut browser = Self {
+            session: format!("{}/session", driver.url),
+            downloads,
+            patience: if webgpu { PATIENCE } else { PATIENCE / 3 },
+            _driver: driver,
+        };
         let started = browser.post("", json!({ "capabilities": { "alwaysMatch": capabilities } }));
         browser.session += &format!("/{}", started["sessionId"].as_str().unwrap());
         browser
@@ -98,22 +107,59 @@ impl Browser {
         )
     }
 
-    /// Waits until an element that matches `selector` contains `text`.
-    pub fn wait_for(&self, selector: &str, text: &str) {
-        let (began, found) = (
-            Instant::now(),
-            format!(
-                "[...document.querySelectorAll({selector:?})].some(e => e.textContent.includes({text:?}))"
-            ),
-        );
-        while self.evaluate(&found) != true {
+    /// Waits until a JavaScript condition holds.
+    #[track_caller]
+    pub fn wait_until(&self, condition: &str) {
+        let began = Instant::now();
+        while self.evaluate(condition) != true {
             assert!(
-                began.elapsed() < PATIENCE,
-                "no {text:?} in {selector}: {}",
+                began.elapsed() < self.patience,
+                "never {condition}: {}",
                 self.evaluate("document.body.innerText")
             );
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(Duration::from_millis(30));
         }
+    }
+
+    /// Waits until an element that matches `selector` contains `text`.
+    #[track_caller]
+    pub fn wait_for(&self, selector: &str, text: &str) {
+        self.wait_until(&format!(
+            "[...document.querySelectorAll({selector:?})].some(e => e.textContent.includes({text:?}))"
+        ));
+    }
+
+    /// Waits until the page is there, and has no work left.
+    #[track_caller]
+    pub fn settle(&self) {
+        self.wait_until("!!document.querySelector('h1') && !document.querySelector('[aria-busy=true]')");
+    }
+
+    pub fn text(&self, selector: &str) -> String {
+        self.evaluate(&format!("document.querySelector({selector:?}).textContent")).as_str().unwrap().into()
+    }
+
+    /// Sends a command of the DevTools protocol.
+    pub fn devtools(&self, command: &str, parameters: Value) {
+        self.post("/goog/cdp/execute", json!({ "cmd": command, "params": parameters }));
+    }
+
+    /// `back` or `forward`.
+    pub fn travel(&self, direction: &str) {
+        self.post(&format!("/{direction}"), json!({}));
+    }
+
+    /// Clicks a button, and returns the file of this `name` that it saves.
+    pub fn download(&self, selector: &str, name: &str) -> Vec<u8> {
+        self.click(selector);
+        let began = Instant::now();
+        while self.downloads.files() != [name] {
+            assert!(began.elapsed() < self.patience, "no {name} among {:?}", self.downloads.files());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let file = self.downloads.read(name);
+        std::fs::remove_file(self.downloads.path(name)).unwrap();
+        file
     }
 
     fn element(&self, selector: &str) -> String {
@@ -125,10 +171,36 @@ impl Browser {
         self.post(&(self.element(selector) + "/click"), json!({}));
     }
 
-    pub fn choose_file(&self, path: &std::path::Path) {
-        self.post(&(self.element("input[type=file]") + "/value"), json!({ "text": path }));
+    /// Focuses an element, and presses keys. WebDriver has private characters for the special ones.
+    pub fn press(&self, selector: &str, keys: &str) {
+        self.post(&(self.element(selector) + "/value"), json!({ "text": keys }));
     }
 
+    pub fn choose_file(&self, path: &std::path::Path) {
+        self.press("input[type=file]", path.to_str().unwrap());
+    }
+
+    /// Asserts that axe-core finds nothing serious, in the light scheme or in the dark.
+    #[track_caller]
+    pub fn assert_accessible(&self) {
+        if self.evaluate("!window.axe") == true {
+            let script = std::fs::read_to_string(
+                std::env::var("NDLAB_TEST_AXE").expect("`cargo xtask test` sets this"),
+            )
+            .unwrap();
+            self.post("/execute/sync", json!({ "script": script, "args": [] }));
+        }
+        for scheme in ["dark", "light"] {
+            self.devtools(
+                "Emulation.setEmulatedMedia",
+                json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] }),
+            );
+            let findings = "(await axe.run()).violations.filter(v => ['serious', 'critical'].includes(v.impact)).map(v => `${v.id} at ${v.nodes[0].target}`)";
+            assert_eq!(self.evaluate(findings), json!([]), "{scheme}");
+        }
+    }
+
+    #[track_caller]
     pub fn assert_no_console_errors(&self) {
         assert_eq!(self.post("/se/log", json!({ "type": "browser" })), json!([]));
     }

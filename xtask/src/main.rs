@@ -1,5 +1,6 @@
 //! `cargo xtask`: builds, tests and demonstrates ndlab, and sets up what those need.
 
+mod gallery;
 mod setup;
 mod site;
 
@@ -13,7 +14,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   demo [--port P]   build everything, train a small model, and serve the page with it
   test              the linters and all tests, those in a browser included
   bench [NAME...]   time ndlab beside Keras, PyTorch and NumPy, which it installs
-  site              build the page into the folder where `ndlab serve` looks";
+  site              build the page into the folder where `ndlab serve` looks
+  gallery [NAME...] train the page's models again";
 
 /// The checkout, and the folder that cargo builds in.
 struct Workspace {
@@ -47,6 +49,7 @@ fn main() -> Result<()> {
         Some(("test", [])) => test(&workspace),
         Some(("bench", filters)) => bench(&workspace, filters),
         Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
+        Some(("gallery", names)) => gallery::train(&workspace, names),
         _ => bail!("{USAGE}"),
     }
 }
@@ -80,11 +83,13 @@ fn test(workspace: &Workspace) -> Result<()> {
     }
     cmd!(shell, "cargo clippy --locked --package xtask --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --release --all-targets -- -D warnings").run()?;
-    for bundle in site::BUNDLES {
-        wasm.command("clippy", bundle.feature).args(["--all-targets", "--", "-D", "warnings"]).run()?;
+    for bundle in &site::BUNDLES {
+        wasm.command("clippy", bundle).args(["--all-targets", "--", "-D", "warnings"]).run()?;
     }
     site::build(workspace, &wasm)?;
-    Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored").run()?)
+    Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored")
+        .env("NDLAB_TEST_AXE", setup::axe(workspace)?)
+        .run()?)
 }
 
 fn bench(workspace: &Workspace, filters: &[String]) -> Result<()> {

@@ -9,11 +9,12 @@ use std::{
 use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::Workspace;
+use crate::{Workspace, site::Bundle};
 
 const WASM: &str = "wasm32-unknown-unknown";
 /// The oldest Rust that conda-forge has a wasm library for and that builds ndlab.
 const CONDA_RUST: &str = "1.96.0";
+const AXE: &str = "4.14.1";
 
 /// A cargo that can build for WebAssembly.
 pub struct WasmCargo<'a> {
@@ -47,12 +48,12 @@ impl<'a> WasmCargo<'a> {
         })
     }
 
-    /// `cargo build` or `cargo clippy` for the web crate with one feature.
-    pub fn command(&self, verb: &str, feature: &str) -> Cmd<'a> {
+    /// `cargo build` or `cargo clippy` for one bundle.
+    pub fn command(&self, verb: &str, Bundle { feature, profile, .. }: &Bundle) -> Cmd<'a> {
         let (cargo, target) = (self.toolchain.clone().unwrap_or_default().join("cargo"), &self.target);
         let command = cmd!(
             self.shell,
-            "{cargo} {verb} --locked --package ndlab-web --features {feature} --profile web --target {WASM} --target-dir {target}"
+            "{cargo} {verb} --locked --package ndlab-web --features {feature} --profile {profile} --target {WASM} --target-dir {target}"
         );
         let Some(toolchain) = &self.toolchain else { return command };
         let mut path = OsString::from(toolchain);
@@ -61,20 +62,19 @@ impl<'a> WasmCargo<'a> {
     }
 
     /// Where `cargo build` leaves a binary.
-    pub fn output(&self, binary: &str) -> PathBuf {
-        self.target.join(WASM).join("web").join(format!("{binary}.wasm"))
+    pub fn output(&self, Bundle { binary, profile, .. }: &Bundle) -> PathBuf {
+        self.target.join(WASM).join(profile).join(format!("{binary}.wasm"))
     }
 }
 
-/// rustfmt, clippy, Chromium with its driver, and a Vulkan adapter.
+/// rustfmt, clippy, Chromium with its driver, npm, and a Vulkan adapter.
 pub fn test_tools(shell: &Shell) -> Result<()> {
     let works = |command: Cmd| command.quiet().ignore_stdout().ignore_stderr().run().is_ok();
     if !works(cmd!(shell, "cargo fmt --version")) || !works(cmd!(shell, "cargo clippy --version")) {
         cmd!(shell, "rustup component add rustfmt clippy").run()?;
     }
-    if !works(cmd!(shell, "chromedriver --version")) {
-        let advice =
-            "the tests need Chromium, chromedriver on the PATH, and a GPU or Mesa's software Vulkan adapter";
+    if !works(cmd!(shell, "chromedriver --version")) || !works(cmd!(shell, "npm --version")) {
+        let advice = "the tests need Chromium, chromedriver and npm on the PATH, and a GPU or Mesa's software Vulkan adapter";
         cmd!(shell, "bash .ci/install-packages").run().context(advice)?;
     }
     Ok(())
@@ -91,4 +91,16 @@ pub fn python(workspace: &Workspace, name: &str, packages: &[&str]) -> Result<Pa
     }
     cmd!(shell, "{python} -m pip install --quiet --disable-pip-version-check {packages...}").run()?;
     Ok(python)
+}
+
+/// The script of axe-core, which checks the page's accessibility.
+pub fn axe(workspace: &Workspace) -> Result<PathBuf> {
+    let folder = workspace.target.join(format!("axe-core-{AXE}"));
+    let script = folder.join("node_modules/axe-core/axe.min.js");
+    if !script.is_file() {
+        cmd!(workspace.shell, "npm install --no-audit --no-fund --no-save --prefix {folder} axe-core@{AXE}")
+            .run()
+            .context("the tests need npm, to fetch axe-core")?;
+    }
+    Ok(script)
 }

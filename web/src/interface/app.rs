@@ -1,120 +1,141 @@
-//! The page as a whole, and the loading of models.
+//! The page as a whole: its screens, its links, and the models that are dropped on it.
 
-use std::{cell::Cell, rc::Rc};
+use std::rc::Rc;
 
-use ndlab_core::model_file::Card;
-use web_sys::File;
+use gloo::utils::{document, window};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement};
 use yew::{platform::spawn_local, prelude::*};
 
 use super::{
-    browser,
-    components::{Masthead, ModelCard, ModelPicker, SamplePanel, ScoreStrip, Welcome},
-    scorer,
-    state::{Action, ModelFile, Offer, SAMPLES, Shown, State},
+    address::{Address, use_address, use_setup, use_window_address},
+    jobs::{DEVICES, use_device_status},
+    lab::Lab,
+    learn::{CHAPTERS, Learn},
+    library::{Entry, Library, Origin},
+    models::Models,
+    widgets::{Footer, Masthead, problem},
 };
-use crate::protocol::Request;
 
-/// Where a model comes from.
-pub enum Source {
-    Server(Offer),
-    Disk(File),
-    Open(Rc<ModelFile>),
-}
-
-impl Source {
-    async fn load(self) -> Result<Rc<ModelFile>, String> {
-        let (name, bytes) = match self {
-            Self::Open(model) => return Ok(model),
-            Self::Server(Offer { name, url }) => (name, browser::fetch(&url).await),
-            Self::Disk(file) => (file.name(), browser::read(file).await),
-        };
-        let bytes = bytes.map_err(|error| format!("Cannot read {name}: {error}"))?;
-        let card = Card::from_bytes(&bytes).map_err(|error| format!("{name}: {error}"))?;
-        Ok(Rc::new(ModelFile { name, bytes, card }))
-    }
-}
-
-async fn scored(source: Source, seed: Option<String>) -> Result<Rc<Shown>, String> {
-    let seed = seed.map_or(Ok(0), |text| {
-        text.trim().parse().map_err(|_| format!("The seed is a whole number from 0, not {text:?}."))
-    })?;
-    let model = source.load().await?;
-    let answer = scorer::score(&Request::new(&model.bytes, seed, SAMPLES)).await;
-    let answer = answer.map_err(|error| format!("{}: {error}", model.name))?;
-    let scores = serde_wasm_bindgen::from_value(answer.scores).map_err(|error| error.to_string())?;
-    Ok(Rc::new(Shown::new(model, seed, scores, answer.reason)))
-}
-
-/// Scores a model on a seed's samples, and shows the result unless a later request has come.
-fn show(dispatcher: &UseReducerDispatcher<State>, source: Source, seed: Option<String>) {
-    thread_local!(static REQUESTS: Cell<u32> = const { Cell::new(0) });
-    let (dispatcher, request) = (dispatcher.clone(), REQUESTS.replace(REQUESTS.get() + 1));
-    dispatcher.dispatch(Action::Ask(request));
-    spawn_local(async move { dispatcher.dispatch(Action::Answer(request, scored(source, seed).await)) });
-}
-
-async fn open_offered(dispatcher: UseReducerDispatcher<State>) {
-    let list = browser::fetch("models.json").await.ok().and_then(|list| serde_json::from_slice(&list).ok());
-    let offers: Vec<Offer> = list.unwrap_or_default();
-    let wanted = browser::parameter("model");
-    if let Some(offer) = offers.iter().find(|offer| Some(&offer.name) == wanted.as_ref()).or(offers.first()) {
-        show(&dispatcher, Source::Server(offer.clone()), browser::parameter("seed"));
-    }
-    dispatcher.dispatch(Action::Offer(offers));
+#[derive(Properties, PartialEq)]
+pub struct Props {
+    pub offered: Result<Vec<Rc<Entry>>, String>,
 }
 
 #[component]
-pub fn App() -> Html {
-    let state = use_reducer(State::default);
-    let dispatcher = state.dispatcher();
-    use_effect_with((), move |()| spawn_local(open_offered(dispatcher)));
-    use_effect_with(state.shown.as_ref().map(|shown| (shown.model.name.clone(), shown.seed)), |shown| {
-        if let Some((name, seed)) = shown {
-            browser::set_parameter("model", name);
-            browser::set_parameter("seed", &seed.to_string());
+pub fn App(props: &Props) -> Html {
+    let (address, redraw) = (use_window_address(), use_force_update());
+    let entries = use_mut_ref(|| Rc::new(props.offered.clone().unwrap_or_default()));
+    let failure = use_state(|| props.offered.clone().err());
+    let add = use_callback((), {
+        let entries = entries.clone();
+        move |entry: Rc<Entry>, ()| {
+            let others = entries.take();
+            let others =
+                others.iter().filter(|other| other.origin != Origin::User || other.name != entry.name);
+            entries.replace(Rc::new([&entry].into_iter().chain(others).cloned().collect()));
+            redraw.force_update();
         }
     });
+    let open =
+        use_callback((address.clone(), add.clone(), failure.setter()), |file, (address, add, failure)| {
+            let (address, add, failure) = (address.clone(), add.clone(), failure.clone());
+            spawn_local(async move {
+                let opened = Entry::of_file(file).await;
+                failure.set(opened.clone().err());
+                if let Ok(entry) = opened {
+                    let page = address.get("page").filter(|page| page == "inside").unwrap_or("models".into());
+                    add.emit(entry.clone());
+                    address.go(&address.link(&page, &[("model", &entry.name)]));
+                }
+            });
+        });
 
-    let dispatcher = state.dispatcher();
-    let on_model = Callback::from(move |source| show(&dispatcher, source, browser::parameter("seed")));
-    let on_drop = on_model.filter_reform(|event: DragEvent| {
+    let on_drop = open.filter_reform(|event: DragEvent| {
+        let file = event.data_transfer()?.files()?.get(0)?;
         event.prevent_default();
-        event.data_transfer()?.files()?.get(0).map(Source::Disk)
+        Some(file)
     });
-    let dispatcher = state.dispatcher();
-    let on_open = Callback::from(move |index| dispatcher.dispatch(Action::Open(index)));
-
-    let content = state.shown.clone().map(|shown| {
-        let (dispatcher, model) = (state.dispatcher(), shown.model.clone());
-        let on_seed = Callback::from(move |seed| show(&dispatcher, Source::Open(model.clone()), Some(seed)));
-        html! {
-            <>
-                <ModelCard model={shown.model.clone()} />
-                <ScoreStrip shown={shown.clone()} open={state.open} on_open={&on_open} {on_seed} />
-                <div class="panels">
-                    for index in state.open.into_iter().rev().flatten() {
-                        <SamplePanel shown={shown.clone()} {index} on_open={&on_open} />
+    let library = Library { entries: entries.borrow().clone(), add, open };
+    let dismiss = failure.setter();
+    html! {
+        <ContextProvider<Address> context={address.clone()}>
+            <ContextProvider<Library> context={library.clone()}>
+                <div class="page" onclick={move |event| _ = follow_link(&address, &event)}
+                    ondragover={|event: DragEvent| event.prevent_default()} ondrop={move |event| _ = on_drop.emit(event)}>
+                    <Screens has_served={library.entries.iter().any(|entry| entry.origin == Origin::Server)} />
+                    if let Some(failure) = &*failure {
+                        <aside class="toast" aria-label="Message">
+                            { problem(failure) }<button onclick={move |_| dismiss.set(None)}>{ "Dismiss" }</button>
+                        </aside>
                     }
                 </div>
-            </>
+            </ContextProvider<Library>>
+        </ContextProvider<Address>>
+    }
+}
+
+/// Follows a link within the page without loading it again, unless it is meant for a new tab.
+fn follow_link(address: &Address, event: &MouseEvent) -> Option<()> {
+    let link = event.target_dyn_into::<Element>()?.closest("a[href^='?']").ok()??.get_attribute("href")?;
+    (!(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key())).then(|| {
+        event.prevent_default();
+        address.go(&link);
+    })
+}
+
+#[derive(Properties, PartialEq)]
+struct ScreensProps {
+    /// Whoever serves a model wants to see it first.
+    has_served: bool,
+}
+
+#[component]
+fn Screens(&ScreensProps { has_served }: &ScreensProps) -> Html {
+    let (address, status) = (use_address(), use_device_status());
+    let ((page, device), problem) = use_setup(|address| {
+        let mut pages: Vec<_> =
+            CHAPTERS.iter().map(|chapter| chapter.page).chain(["lab", "models"]).collect();
+        pages.rotate_right(usize::from(has_served));
+        Ok((address.choice("page", &pages)?, address.choice("device", &DEVICES)?))
+    });
+    let chapter = CHAPTERS.iter().position(|chapter| chapter.page == page);
+    let title =
+        chapter.map_or(if page == "lab" { "Lab" } else { "Models" }, |chapter| CHAPTERS[chapter].title);
+
+    let is_first = use_mut_ref(|| true);
+    use_effect_with(title, move |title| {
+        document().set_title(&format!("{title} · ndlab"));
+        // A screen reader then starts at the new screen, as it would after a load.
+        if let (false, Ok(Some(heading))) = (is_first.replace(false), document().query_selector("h1")) {
+            _ = heading.unchecked_into::<HtmlElement>().focus();
+            window().scroll_to_with_x_and_y(0.0, 0.0);
         }
     });
-    let busy = state.pending.is_some();
+    // Coming back to the lab finds the same settings, and so the run that they started.
+    let lab_link = use_mut_ref(|| None);
+    if page == "lab" {
+        lab_link.replace(Some(address.with(&[])));
+    }
+    let lab_link = lab_link.borrow().clone().unwrap_or_else(|| address.link("lab", &[]));
     html! {
-        <div class="page" ondragover={|event: DragEvent| event.prevent_default()} ondrop={move |event| _ = on_drop.emit(event)}>
-            <Masthead shown={state.shown.clone()} {busy}>
-                <ModelPicker offers={state.offers.clone().unwrap_or_default()} current={state.shown.as_ref().map(|shown| shown.model.name.clone())} {on_model} />
-            </Masthead>
-            if let Some(error) = &state.error {
-                <p class="error" role="alert">{ error.clone() }</p>
-            }
-            <main aria-busy={busy.to_string()}>
-                if let Some(content) = content {
-                    { content }
-                } else if state.offers.is_some() && !busy {
-                    <Welcome />
+        <>
+            <Masthead screen={if chapter.is_some() { "Learn" } else { title }} {lab_link} status={status.clone()} />
+            <main>
+                { problem }
+                if let Some(notice) = status.notice {
+                    <p class="problem" role="alert">{ format!("{notice} The page goes on with the CPU.") }</p>
                 }
+                <div key={device}>
+                    if let Some(chapter) = chapter {
+                        <Learn {chapter} />
+                    } else if page == "models" {
+                        <Models />
+                    }
+                </div>
+                <div key="lab"><Lab is_shown={page == "lab"} /></div>
             </main>
-        </div>
+            <Footer {device} />
+        </>
     }
 }

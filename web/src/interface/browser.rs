@@ -1,39 +1,23 @@
-//! The browser's own services: the address, downloads, local files and the GPU adapter.
+//! The browser's own services: downloads, local files, randomness and the GPU adapter.
 
-use js_sys::{Array, Function, JsString, Object, Promise, Reflect, Uint8Array};
+use gloo::{
+    file::{Blob, ObjectUrl},
+    timers::callback::Timeout,
+    utils::{document, window},
+};
+use js_sys::{Array, Function, Object, Promise, Reflect, Uint8Array};
 use ndlab_core::model_file::MAX_FILE_BYTES;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{File, Response, UrlSearchParams, Window};
+use web_sys::{File, HtmlElement, Response};
 
-pub fn window() -> Window {
-    web_sys::window().expect("the interface runs in a window")
-}
+/// A download has begun long before this.
+const DOWNLOAD_MILLISECONDS: u32 = 60_000;
 
 /// What was thrown, in words.
 pub fn message(thrown: JsValue) -> String {
     let text = thrown.dyn_ref::<js_sys::Error>().map(|error| error.message().into());
     text.or(thrown.as_string()).unwrap_or_else(|| format!("{thrown:?}"))
-}
-
-fn query() -> Option<UrlSearchParams> {
-    UrlSearchParams::new_with_str(&window().location().search().ok()?).ok()
-}
-
-pub fn parameter(name: &str) -> Option<String> {
-    query()?.get(name)
-}
-
-/// Puts a value in the address, so that a link shows the same page.
-pub fn set_parameter(name: &str, value: &str) {
-    if let (Some(query), Ok(history)) = (query(), window().history()) {
-        query.set(name, value);
-        _ = history.replace_state_with_url(
-            &JsValue::NULL,
-            "",
-            Some(&format!("?{}", String::from(query.to_string()))),
-        );
-    }
 }
 
 pub async fn fetch(url: &str) -> Result<Vec<u8>, String> {
@@ -45,7 +29,7 @@ pub async fn fetch(url: &str) -> Result<Vec<u8>, String> {
     bytes(response.array_buffer().map_err(message)?).await
 }
 
-pub async fn read(file: File) -> Result<Vec<u8>, String> {
+pub async fn read(file: &File) -> Result<Vec<u8>, String> {
     if file.size() > MAX_FILE_BYTES as f64 {
         return Err(format!("it is past the limit of {} MiB", MAX_FILE_BYTES >> 20));
     }
@@ -56,13 +40,44 @@ async fn bytes(buffer: Promise) -> Result<Vec<u8>, String> {
     Ok(Uint8Array::new(&JsFuture::from(buffer).await.map_err(message)?).to_vec())
 }
 
+/// Hands the user a file.
+pub fn save(name: &str, media_type: &str, contents: &[u8]) {
+    let url = ObjectUrl::from(Blob::new_with_options(contents, Some(media_type)));
+    let link: HtmlElement = document().create_element("a").expect("a is an element").unchecked_into();
+    _ = link.set_attribute("href", &url).and(link.set_attribute("download", name));
+    link.click();
+    Timeout::new(DOWNLOAD_MILLISECONDS, || drop(url)).forget();
+}
+
+/// Selects an element's text, and copies it. Unlike the clipboard's own API, this works over plain HTTP.
+pub fn copy(element: &web_sys::Node) -> bool {
+    let selected =
+        window().get_selection().ok().flatten().map(|selection| selection.select_all_children(element));
+    selected.is_some()
+        && document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy") == Ok(true)
+}
+
+pub fn prefers_reduced_motion() -> bool {
+    window()
+        .match_media("(prefers-reduced-motion: reduce)")
+        .ok()
+        .flatten()
+        .is_some_and(|query| query.matches())
+}
+
+/// A seed that no model can have been fitted to.
+pub fn fresh_seed() -> u64 {
+    let mut bytes = [0; 8];
+    let filled = window().crypto().and_then(|crypto| crypto.get_random_values_with_u8_array(&mut bytes[..6]));
+    filled.expect("every browser has random numbers");
+    u64::from_le_bytes(bytes)
+}
+
 /// Whether the WebGPU adapter is real hardware, or `None` if there is none. Asking here saves
 /// downloading the largest bundle to find out.
 pub async fn adapter_is_hardware() -> Option<bool> {
     let get = |object: &JsValue, key: &str| {
-        Reflect::get(object, &JsString::from(key))
-            .ok()
-            .filter(|value| !value.is_undefined() && !value.is_null())
+        Reflect::get(object, &key.into()).ok().filter(|value| !value.is_undefined() && !value.is_null())
     };
     let gpu = get(&window().navigator(), "gpu")?;
     let request: Function = get(&gpu, "requestAdapter")?.dyn_into().ok()?;
