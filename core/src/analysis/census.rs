@@ -80,6 +80,7 @@ impl Census {
 
     /// For the inputs of this `seed` and `stream`.
     pub fn new(experiment: &Experiment, seed: u64, stream: Stream) -> Result<Self> {
+        experiment.check_runs()?;
         let single = experiment.with(|settings| settings.pairs = Some(Count(1)))?;
         Ok(Self { generator: Generator::new(&single, seed, stream) })
     }

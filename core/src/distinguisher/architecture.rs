@@ -108,6 +108,11 @@ impl Architecture {
         self.experiment.pairs() / self.group.pairs()
     }
 
+    /// Floating-point operations in the products for one sample.
+    pub fn flops(&self) -> u64 {
+        self.blueprint.flops() * self.groups() as u64
+    }
+
     /// The network's options.
     pub fn config(&self) -> &NetworkConfig {
         &self.config

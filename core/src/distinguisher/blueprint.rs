@@ -90,7 +90,7 @@ pub struct Blueprint {
 }
 
 /// A network's values on the host, array after array in the blueprint's order.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Weights {
     /// What the optimiser changes.
     pub trained: Vec<f32>,

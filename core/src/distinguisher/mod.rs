@@ -25,6 +25,8 @@ pub(crate) mod input;
 mod layers;
 #[cfg(feature = "networks")]
 pub mod networks;
+#[cfg(feature = "onnx")]
+mod onnx;
 
 #[cfg(feature = "networks")]
 mod scoring;

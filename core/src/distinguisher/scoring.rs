@@ -60,8 +60,10 @@ impl Distinguisher {
             let program = Program::new(architecture.blueprint(), weights, precision);
             if is_table { program.last_alone() } else { program }
         };
-        // A table has no products, and the errors of many groups would add up.
-        let doubt = if is_table || architecture.groups() > 1 || device.precision() == Precision::Full {
+        // A table has no products, the errors of many groups would add up, and the probe needs samples.
+        let has_no_use =
+            is_table || architecture.groups() > 1 || !architecture.experiment().target().can_run();
+        let doubt = if has_no_use || device.precision() == Precision::Full {
             OnceLock::from(None)
         } else {
             OnceLock::new()

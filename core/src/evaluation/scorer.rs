@@ -9,7 +9,7 @@ use crate::{
     error::require,
     notation::counted,
     parallel,
-    samples::{Generator, Pairs},
+    samples::{Pairs, Source},
 };
 
 /// The work of one step on one thread, which keeps a step to some tens of milliseconds.
@@ -53,8 +53,7 @@ impl<'a> Evidence<'a> {
         let architecture = self.distinguisher.architecture();
         let experiment = architecture.experiment();
         let workers = if self.distinguisher.device().is_cpu() { parallel::threads() as u64 } else { 64 };
-        let by_time =
-            STEP_FLOPS / (architecture.blueprint().flops() * architecture.groups() as u64) * workers;
+        let by_time = STEP_FLOPS / architecture.flops() * workers;
         let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
         by_time.min(by_memory).max(1) as usize * experiment.pairs()
     }
@@ -77,11 +76,11 @@ impl<'a> Evidence<'a> {
     }
 }
 
-/// Makes and scores a range of a generator's samples.
+/// Scores a range of a source's samples.
 #[derive(Debug)]
 pub struct Scorer<'a> {
     evidence: Evidence<'a>,
-    generator: Generator,
+    source: Source,
     /// The pairs still to be scored, and how many the next step takes.
     pairs: Range<u64>,
     step: u64,
@@ -89,13 +88,23 @@ pub struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    /// The generator's experiment may differ from the model's in its rounds, differences and pairs.
-    pub fn new(distinguisher: &'a Distinguisher, generator: Generator, samples: Range<u64>) -> Result<Self> {
-        let each = generator.experiment().pairs();
+    /// The source's experiment may differ from the model's in its rounds, differences and pairs.
+    /// The `samples` end where the source does.
+    pub fn new(
+        distinguisher: &'a Distinguisher,
+        source: impl Into<Source>,
+        samples: Range<u64>,
+    ) -> Result<Self> {
+        let source = source.into();
+        let end = source.limit().map_or_else(
+            || source.experiment().check_runs().map(|()| samples.end),
+            |limit| Ok(limit.min(samples.end)),
+        )?;
+        let each = source.experiment().pairs();
         let evidence = Evidence::new(distinguisher, each)?.for_accuracy();
         let step = FIRST_STEP * distinguisher.architecture().experiment().pairs() as u64;
-        let pairs = samples.start * each as u64..samples.end * each as u64;
-        Ok(Self { evidence, generator, pairs, step, labels: VecDeque::new() })
+        let pairs = samples.start.min(end) * each as u64..end * each as u64;
+        Ok(Self { evidence, source, pairs, step, labels: VecDeque::new() })
     }
 
     /// Scores in full precision throughout, where an accuracy would need only the signs.
@@ -114,7 +123,7 @@ impl<'a> Scorer<'a> {
             return Ok(None);
         }
         let count = self.step.min(self.evidence.step_pairs() as u64).min(self.pairs_left());
-        let samples = self.generator.pairs(self.pairs.start..self.pairs.start + count);
+        let samples = self.source.pairs(self.pairs.start..self.pairs.start + count);
         (self.pairs.start, self.step) = (self.pairs.start + count, 2 * count);
         self.labels.extend(samples.labels);
         let log_odds = self.evidence.add(&samples.pairs).await?;

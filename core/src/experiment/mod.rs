@@ -13,7 +13,7 @@ use crate::{
     Error, Result,
     error::require,
     notation::{Count, Span, counted},
-    target::{self, Reduction, Spec, Target},
+    target::{self, Family, Reduction, Sizes, Spec, Target},
     view::{self, View},
 };
 
@@ -70,12 +70,29 @@ impl Experiment {
     /// Checks `settings` for any `target`, built in or not.
     pub fn on(target: &'static dyn Target, settings: &ExperimentSettings) -> Result<Self> {
         let spec = target.spec();
-        let diff = Difference::of_input(settings.diff.as_deref().unwrap_or(spec.default_diff), &spec)?;
-        let reduction = reduction(&spec, settings)?;
+        if !is_built_in(&spec) {
+            Sizes::of(&spec).check(spec.name)?;
+            require!(
+                spec.family == Family::Other && spec.init_rounds.is_none(),
+                "a model file can record a target of your own only with Family::Other and no init_rounds"
+            );
+        }
+        let (diff, reduction) = if spec.is_custom() {
+            require!(
+                settings.rounds.is_none() && settings.diff.is_none() && settings.init_rounds.is_none(),
+                "samples of an unknown cipher have no rounds or difference: name their target, or leave those out"
+            );
+            (Difference::of_words(Vec::new(), &spec), Reduction { rounds: 0, init_rounds: None })
+        } else {
+            (
+                Difference::of_input(settings.diff.as_deref().unwrap_or(spec.default_diff), &spec)?,
+                reduction(&spec, settings)?,
+            )
+        };
         let key_diff = settings.key_diff.as_deref().map(|text| Difference::of_key(text, &spec));
         let key_diff = key_diff.transpose()?.filter(|difference| !difference.is_zero());
         require!(
-            !diff.is_zero() || key_diff.is_some(),
+            !diff.is_zero() || key_diff.is_some() || spec.is_custom(),
             "the difference is zero, so both outputs would be equal: set a bit{}",
             if spec.is_keyed() { ", or give a key difference" } else { "" }
         );
@@ -95,6 +112,16 @@ impl Experiment {
     /// The settings that give this experiment, with every default spelt out.
     pub fn settings(&self) -> ExperimentSettings {
         Record::from(self.clone()).into()
+    }
+
+    /// Checks that samples can be made, as a [`crate::samples::Generator`] needs.
+    pub fn check_runs(&self) -> Result<()> {
+        require!(
+            self.target.can_run(),
+            "ndlab does not have the cipher behind {:?}, so it can make no fresh samples: bring some in a file, with --data",
+            self.spec().name
+        );
+        Ok(())
     }
 
     /// The primitive.
@@ -133,6 +160,10 @@ impl Experiment {
     }
 }
 
+fn is_built_in(spec: &Spec) -> bool {
+    target::find(spec.name).is_ok_and(|known| known.spec() == *spec)
+}
+
 fn reduction(spec: &Spec, settings: &ExperimentSettings) -> Result<Reduction> {
     let (name, full) = (spec.name, spec.full_rounds);
     let Some(Span { low: rounds, high }) = settings.rounds else {
@@ -154,18 +185,22 @@ fn reduction(spec: &Spec, settings: &ExperimentSettings) -> Result<Reduction> {
 
 impl PartialEq for Experiment {
     fn eq(&self, other: &Self) -> bool {
-        self.settings() == other.settings()
+        self.settings() == other.settings() && Sizes::of(&self.spec()) == Sizes::of(&other.spec())
     }
 }
 
 impl fmt::Display for Experiment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spec = self.spec();
-        write!(f, "{}, {} of {} rounds", spec.name, self.reduction.rounds, spec.full_rounds)?;
-        if let Some(init) = self.reduction.init_rounds {
-            write!(f, ", {init}-round start")?;
+        if spec.is_custom() {
+            write!(f, "{}, outputs of {} × {} bits", spec.name, spec.output_words, spec.word_bits)?;
+        } else {
+            write!(f, "{}, {} of {} rounds", spec.name, self.reduction.rounds, spec.full_rounds)?;
+            if let Some(init) = self.reduction.init_rounds {
+                write!(f, ", {init}-round start")?;
+            }
+            write!(f, ", difference {}", self.diff.brief())?;
         }
-        write!(f, ", difference {}", self.diff.brief())?;
         if let Some(key_diff) = &self.key_diff {
             write!(f, ", key difference {key_diff}")?;
         }
@@ -177,20 +212,25 @@ impl fmt::Display for Experiment {
 #[derive(Serialize, Deserialize)]
 struct Record {
     target: String,
-    rounds: u32,
-    diff: String,
+    rounds: Option<u32>,
+    diff: Option<String>,
     key_diff: Option<String>,
     init_rounds: Option<u32>,
     pairs: u64,
     view: String,
+    /// Only for a target that is not built in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sizes: Option<Sizes>,
 }
 
 impl From<Experiment> for Record {
     fn from(experiment: Experiment) -> Self {
+        let spec = experiment.spec();
         Self {
-            target: experiment.spec().name.into(),
-            rounds: experiment.reduction.rounds,
-            diff: experiment.diff.to_string(),
+            target: spec.name.into(),
+            sizes: (!is_built_in(&spec)).then(|| Sizes::of(&spec)),
+            rounds: (!spec.is_custom()).then_some(experiment.reduction.rounds),
+            diff: (!spec.is_custom()).then(|| experiment.diff.to_string()),
             key_diff: experiment.key_diff.as_ref().map(Difference::to_string),
             init_rounds: experiment.reduction.init_rounds,
             pairs: experiment.pairs as u64,
@@ -203,8 +243,8 @@ impl From<Record> for ExperimentSettings {
     fn from(record: Record) -> Self {
         Self {
             target: Some(record.target),
-            rounds: Some(record.rounds.into()),
-            diff: Some(record.diff),
+            rounds: record.rounds.map(Into::into),
+            diff: record.diff,
             key_diff: record.key_diff,
             init_rounds: record.init_rounds,
             pairs: Some(Count(record.pairs)),
@@ -217,6 +257,13 @@ impl TryFrom<Record> for Experiment {
     type Error = Error;
 
     fn try_from(record: Record) -> Result<Self> {
-        Self::new(&record.into())
+        require!(
+            record.diff.is_some() == record.rounds.is_some(),
+            "an experiment needs both its rounds and its difference"
+        );
+        match record.sizes {
+            Some(sizes) => Self::on(target::foreign(&record.target, sizes)?, &record.into()),
+            None => Self::new(&record.into()),
+        }
     }
 }

@@ -8,13 +8,16 @@ use crate::{
     distinguisher::{Calibration, NetworkConfig},
     evaluation::Figures,
     experiment::Experiment,
-    training::{Budget, Recipe},
+    notation::{Count, named_choices},
+    training::{Budget, Recipe, TrainingSettings},
 };
 
 /// The newest format that this version reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
 /// No model is larger: its weights are limited to 1e8.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
+/// The card and the list of arrays, which are some KiB in practice.
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 pub(super) const METADATA_KEY: &str = "ndlab";
 
 /// What a model was trained for, how, and how well it did.
@@ -59,10 +62,32 @@ pub struct Training {
     /// What came before this run.
     #[serde(flatten)]
     pub lineage: Lineage,
+    /// The name of the file that it trained and was tested on, unless it made its own samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
+    /// Why it ended before its budget was spent, other than by reaching its goal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub early_end: Option<EarlyEnd>,
     /// `cpu`, `wgpu` or `cuda`.
     pub device: String,
+    /// The CPU's threads, on which the exact weights depend.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<u16>,
+    /// `full` or `half`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<String>,
     /// The version of ndlab.
     pub version: String,
+}
+
+named_choices! {
+    /// What cut a run short.
+    EarlyEnd, "end" {
+        /// Its user.
+        Interrupted = "interrupted",
+        /// A loss that stopped being a number.
+        Diverged = "diverged",
+    }
 }
 
 /// One validation during training. All of a run's checkpoints use the same samples.
@@ -120,6 +145,9 @@ pub struct Stage {
     pub recipe: Recipe,
     /// The training samples that it got through.
     pub samples: u64,
+    /// The name of their file, if they came from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
 }
 
 impl Card {
@@ -130,6 +158,10 @@ impl Card {
             format: u64,
         }
 
+        let stated = file.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        if stated > MAX_HEADER_BYTES && stated < file.len() as u64 {
+            return Err(Error::Model("its header is past the limit of 1 MiB".into()));
+        }
         let (_, header) = SafeTensors::read_metadata(file).map_err(|error| {
             Error::Model(format!("it is damaged, or not in the safetensors format ({error})"))
         })?;
@@ -139,11 +171,38 @@ impl Card {
         })?;
         let damaged = |error| Error::Model(format!("its metadata is damaged: {error}"));
         match serde_json::from_str::<Versioned>(json).map_err(damaged)?.format {
-            FORMAT => serde_json::from_str(json).map_err(damaged),
+            FORMAT => serde_json::from_str::<Self>(json)
+                .and_then(|card| card.check().map(|()| card))
+                .map_err(damaged),
             other => Err(Error::Model(format!(
-                "it is in format {other}, and this version of ndlab reads format {FORMAT}"
+                "it is in format {other}, and this version of ndlab reads format {FORMAT}{}",
+                if other > FORMAT { ": a newer ndlab wrote it" } else { "" }
             ))),
         }
+    }
+
+    /// Refuses figures and settings that no run can have had.
+    fn check(&self) -> serde_json::Result<()> {
+        let (history, validation) = (&self.training.history, self.training.validation);
+        let tests = [&self.test].into_iter().chain(&self.training.baseline);
+        let shares = tests.clone().flat_map(|test| {
+            [test.accuracy].into_iter().chain(test.interval).chain(test.tpr).chain(test.tnr)
+        });
+        let mut shares = shares
+            .chain(history.iter().map(|point| point.validation_accuracy))
+            .chain(validation.map(|kept| kept.accuracy));
+        if let Some(share) = shares.find(|share| !(0.0..=1.0).contains(share)) {
+            return Err(serde::de::Error::custom(format!("{share:e} is no accuracy")));
+        }
+        for test in tests {
+            serde_json::from_value::<Count>(test.samples.into())?;
+        }
+        for Stage { seed, budget, recipe, .. } in &self.lineage().earlier {
+            serde_json::from_value::<TrainingSettings>(serde_json::to_value(TrainingSettings::exactly(
+                *seed, budget, recipe,
+            ))?)?;
+        }
+        Ok(())
     }
 
     /// Every run that made these weights, this one last.
@@ -156,6 +215,7 @@ impl Card {
                 budget,
                 recipe,
                 samples,
+                data: self.training.data.clone(),
             });
         }
         lineage

@@ -42,6 +42,8 @@ impl Training {
     pub fn on(device: &Device) -> Self {
         Self {
             device: device.api().to_string(),
+            threads: device.is_cpu().then(|| crate::parallel::threads() as u16),
+            precision: Some(device.precision().to_string()),
             version: env!("CARGO_PKG_VERSION").into(),
             ..Self::default()
         }

@@ -1,9 +1,12 @@
 //! Experiment files: TOML with the flags' names, and optional stages. A preset is such a file.
 
 pub mod presets;
+mod rerun;
 mod settings;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -15,7 +18,8 @@ use crate::{
     experiment::ExperimentSettings,
     model_file::{Card, Model, Stage},
     notation::{Seconds, Span},
-    training::{Job, TrainingSettings},
+    samples::Dataset,
+    training::Job,
 };
 
 const MAX_STAGES: usize = 256;
@@ -64,14 +68,7 @@ impl Plan {
 
     /// The plan that trains the model of `card` again, through all its stages.
     pub fn of_card(card: &Card) -> Self {
-        let of_stage = |stage: &Stage| Settings {
-            experiment: ExperimentSettings {
-                diff: Some(stage.experiment.diff().brief()),
-                ..stage.experiment.settings()
-            },
-            training: TrainingSettings::exactly(stage.seed, &stage.budget, &stage.recipe),
-            ..Settings::default()
-        };
+        let of_stage = |stage: &Stage| Settings { network: Default::default(), ..stage.settings(card) };
         let network = Settings { network: (&card.network).into(), ..Settings::default() };
         match &card.lineage().earlier[..] {
             [] => Self {
@@ -110,6 +107,11 @@ impl Plan {
     /// Checks every stage, or every round of a sweep, before any is run. What the plan leaves out
     /// of the experiment and the network is taken from the model to `start` from.
     pub fn jobs(&self, start: Option<&Model>) -> Result<Vec<Job>> {
+        self.jobs_on(start, None)
+    }
+
+    /// The same, on `data` if there is any.
+    pub fn jobs_on(&self, start: Option<&Model>, data: Option<&Arc<Dataset>>) -> Result<Vec<Job>> {
         let mut common = match start {
             Some(model) => Settings::inherited_from(&model.card, &self.settings).under(&self.settings),
             None => self.settings.clone(),
@@ -126,7 +128,15 @@ impl Plan {
         let mut jobs: Vec<Job> = Vec::new();
         for (number, stage) in (1..).zip(&stages) {
             let previous = jobs.last().map(Job::architecture).or(start.map(Model::architecture));
-            let checked = common.under(stage).job().and_then(|job| {
+            let settings = common.under(stage);
+            let checked = data.map_or_else(|| settings.job(), |data| settings.job_on(data)).and_then(|job| {
+                require!(
+                    data.is_none()
+                        || jobs.first().is_none_or(
+                            |first| first.architecture().experiment() == job.architecture().experiment()
+                        ),
+                    "a file holds one experiment's samples, so the rounds and differences cannot change"
+                );
                 require!(
                     stage.training.from.is_none(),
                     "a stage starts from the one before: give `from` above the stages"

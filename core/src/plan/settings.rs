@@ -1,14 +1,17 @@
 //! Everything that a user can say about one run, and how one statement overrides another.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
     Error, Result,
-    distinguisher::{Architecture, NetworkSettings},
+    distinguisher::{Architecture, NetworkConfig, NetworkSettings},
     experiment::{Experiment, ExperimentSettings},
     model_file::Card,
-    notation::shell_word,
+    notation::{Count, shell_word},
+    samples::Dataset,
     training::{Job, TrainingSettings},
 };
 
@@ -35,6 +38,22 @@ impl Settings {
     pub fn job(&self) -> Result<Job> {
         let experiment = Experiment::new(&self.experiment)?;
         Job::new(Architecture::new(&experiment, &self.network)?, &self.training)
+    }
+
+    /// The same for a run on `data`, whose target it takes, and unless told otherwise its pairs.
+    pub fn job_on(&self, data: &Arc<Dataset>) -> Result<Job> {
+        let pairs = self.experiment.pairs.or(Some(Count(data.pairs() as u64)));
+        let experiment =
+            Experiment::on(data.target(), &ExperimentSettings { pairs, ..self.experiment.clone() })?;
+        Job::on_data(Architecture::new(&experiment, &self.network)?, &self.training, data)
+    }
+
+    /// The settings that give exactly this run of this network.
+    pub fn exactly(experiment: &Experiment, network: &NetworkConfig, training: TrainingSettings) -> Self {
+        let mut task = experiment.settings();
+        task.diff = task.diff.map(|_| experiment.diff().brief());
+        task.target.take_if(|_| experiment.spec().is_custom());
+        Self { experiment: task, network: network.into(), training }
     }
 
     /// Reads flags' names and their values, as text.

@@ -55,7 +55,8 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// The samples of `experiment` for one seed and stream.
+    /// The samples of `experiment` for one seed and stream. Making them panics unless
+    /// [`Experiment::check_runs`] passes.
     pub fn new(experiment: &Experiment, seed: u64, stream: Stream) -> Self {
         let spec = experiment.spec();
         let key_diff = experiment.key_diff().map_or(vec![0; spec.key_words], |diff| diff.words().to_vec());

@@ -1,12 +1,16 @@
-//! Labelled pairs of outputs, made as they are needed.
+//! Labelled pairs of outputs, made as they are needed or brought by a user.
 
+mod dataset;
 mod generator;
+mod source;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
+pub use dataset::Dataset;
 pub use generator::{Generator, Inputs, Stream};
+pub use source::Source;
 
 /// Pairs of outputs, one after another. Each output is `words` words.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

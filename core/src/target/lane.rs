@@ -1,23 +1,16 @@
 //! The value that a round function computes on: one word, or the same word of several inputs.
 
-use std::ops::{BitAnd, BitXor, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 /// A word of up to 64 bits, possibly for many inputs at once.
-pub trait Lane: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + Not<Output = Self> {
+pub trait Lane:
+    Copy + BitXor<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
     /// The same word for every input.
     fn splat(word: u64) -> Self;
 
-    /// Combines two lanes, input by input.
-    fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self;
-
     /// Rotates a `bits`-bit word towards its most significant bit, by less than `bits`.
-    #[inline(always)]
-    fn rotl(self, by: u32, bits: u32) -> Self {
-        self.zip(self, |x, _| match bits {
-            64 => x.rotate_left(by),
-            _ => (x << by | x >> (bits - by)) & mask(bits),
-        })
-    }
+    fn rotl(self, by: u32, bits: u32) -> Self;
 
     /// Rotates a `bits`-bit word towards bit 0, by 1 to `bits`.
     #[inline(always)]
@@ -26,10 +19,7 @@ pub trait Lane: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + Not<Outpu
     }
 
     /// Adds modulo 2^`bits`.
-    #[inline(always)]
-    fn add_mod(self, other: Self, bits: u32) -> Self {
-        self.zip(other, |x, y| x.wrapping_add(y) & mask(bits))
-    }
+    fn add_mod(self, other: Self, bits: u32) -> Self;
 }
 
 /// The word with its low `bits` bits set.
@@ -45,8 +35,16 @@ impl Lane for u64 {
     }
 
     #[inline(always)]
-    fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        combine(self, other)
+    fn rotl(self, by: u32, bits: u32) -> Self {
+        match bits {
+            64 => self.rotate_left(by),
+            _ => (self << by | self >> (bits - by)) & mask(bits),
+        }
+    }
+
+    #[inline(always)]
+    fn add_mod(self, other: Self, bits: u32) -> Self {
+        self.wrapping_add(other) & mask(bits)
     }
 }
 
@@ -58,6 +56,15 @@ pub struct Wide(pub [u64; Wide::INPUTS]);
 impl Wide {
     /// How many inputs advance together.
     pub const INPUTS: usize = 8;
+
+    /// Combines two lanes, input by input.
+    #[inline(always)]
+    pub fn zip(mut self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        for i in 0..Self::INPUTS {
+            self.0[i] = combine(self.0[i], other.0[i]);
+        }
+        self
+    }
 }
 
 impl Lane for Wide {
@@ -67,31 +74,29 @@ impl Lane for Wide {
     }
 
     #[inline(always)]
-    fn zip(mut self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        for i in 0..Self::INPUTS {
-            self.0[i] = combine(self.0[i], other.0[i]);
+    fn rotl(self, by: u32, bits: u32) -> Self {
+        self.zip(self, |x, _| x.rotl(by, bits))
+    }
+
+    #[inline(always)]
+    fn add_mod(self, other: Self, bits: u32) -> Self {
+        self.zip(other, |x, y| x.add_mod(y, bits))
+    }
+}
+
+macro_rules! bitwise {
+    ($($trait:ident $method:ident),+) => {$(
+        impl $trait for Wide {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, u64::$method)
+            }
         }
-        self
-    }
+    )+};
 }
-
-impl BitXor for Wide {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitxor(self, other: Self) -> Self {
-        self.zip(other, u64::bitxor)
-    }
-}
-
-impl BitAnd for Wide {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitand(self, other: Self) -> Self {
-        self.zip(other, u64::bitand)
-    }
-}
+bitwise!(BitXor bitxor, BitAnd bitand, BitOr bitor);
 
 impl Not for Wide {
     type Output = Self;

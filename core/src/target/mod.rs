@@ -1,7 +1,10 @@
 //! The round-reduced primitives. To add one, implement [`Primitive`] and list it in [`TARGETS`].
 
 mod ascon;
+#[cfg_attr(not(feature = "onnx"), allow(dead_code))]
+mod circuit;
 mod feistel;
+mod foreign;
 mod keccak;
 mod lane;
 mod printed;
@@ -12,7 +15,12 @@ mod speck;
 mod tests;
 
 pub(crate) use ascon::undo_diffusion as undo_ascon_diffusion;
+pub(crate) use circuit::Wire;
+#[cfg(feature = "onnx")]
+pub(crate) use circuit::{Circuit, Gate};
 pub use feistel::AndRotate;
+pub(crate) use foreign::foreign;
+pub use foreign::{Sizes, custom};
 pub use lane::{Lane, Wide, mask};
 pub use printed::hex_digits;
 
@@ -85,6 +93,11 @@ impl Spec {
     /// Whether the target is a block cipher.
     pub fn is_keyed(&self) -> bool {
         self.key_words > 0
+    }
+
+    /// Whether nothing is known of it but its outputs.
+    pub fn is_custom(&self) -> bool {
+        self.full_rounds == 0
     }
 
     /// Bytes in the smallest of `u8`, `u16`, `u32` and `u64` that holds a word.
@@ -192,6 +205,10 @@ pub struct Step {
 pub trait Target: Send + Sync {
     /// Its name and sizes.
     fn spec(&self) -> Spec;
+    /// Whether the methods below work. A target that is known only from a file has no code.
+    fn can_run(&self) -> bool {
+        true
+    }
     /// The output for one input.
     fn run(&self, reduction: Reduction, input: &[u64], key: &[u64]) -> Vec<u64>;
     /// The outputs for [`Wide::INPUTS`] inputs at once.

@@ -1,7 +1,7 @@
 //! An output in hex, as the standards print it: a sponge's bytes in order, a block's left word first.
 
 use super::{Family, Spec, mask};
-use crate::{Result, error::require};
+use crate::{Error, Result, error::require};
 
 impl Spec {
     /// Hex digits in an output.
@@ -17,19 +17,20 @@ impl Spec {
             .collect()
     }
 
-    /// Appends the words of a printed output. Only after `0x` may leading zeros be left out: without
-    /// it, a short value may have been cut anywhere.
-    pub fn read_output(&self, text: &str, words: &mut Vec<u64>) -> Result<()> {
-        let (digits, is_number) = hex_digits(text)?;
+    /// Appends the words of a printed output, and returns its number of digits. Only after `0x` may
+    /// leading zeros be left out: without it, a short value may have been cut anywhere.
+    pub fn read_output(&self, text: &str, words: &mut Vec<u64>) -> Result<usize> {
+        let (digits, is_number) =
+            (hex_digits(text)?, text.trim_start().get(1..2).is_some_and(|x| x.eq_ignore_ascii_case("x")));
         let (name, bits, needed, found) = (self.name, self.word_bits, self.output_digits(), digits.len());
         require!(
             found <= needed,
-            "{} has {found} hex digits, but an output of {name} has {needed}",
+            "{} has {found} hex digits, and does not fit the {needed} of an output of {name}",
             quoted(text)
         );
         require!(
             found == needed || is_number,
-            "{} has {found} hex digits, but an output of {name} has {needed}: if a spreadsheet dropped its leading zeros, write the values again with 0x",
+            "{} has {found} hex digits, but an output of {name} has {needed}: if a spreadsheet dropped its leading zeros, write the values again, with 0x before each",
             quoted(text)
         );
         let mut digits = std::iter::repeat_n(0, needed - found).chain(digits);
@@ -43,7 +44,7 @@ impl Spec {
             );
             words.push(self.in_printed_order(word));
         }
-        Ok(())
+        Ok(found)
     }
 
     fn word_digits(&self) -> usize {
@@ -56,21 +57,23 @@ impl Spec {
     }
 }
 
-/// The values of the hex digits in `text`, and whether it starts with `0x`. Spaces may part them.
-pub fn hex_digits(text: &str) -> Result<(Vec<u8>, bool)> {
+/// The values of the hex digits in `text`. It may start with `0x`, and spaces may part them.
+pub fn hex_digits(text: &str) -> Result<Vec<u8>> {
     let text = text.trim();
-    let rest = text.strip_prefix("0x").or(text.strip_prefix("0X"));
-    let digits = rest.unwrap_or(text).chars().filter(|c| !c.is_whitespace());
-    let digits: Option<Vec<u8>> = digits.map(|c| c.to_digit(16).map(|digit| digit as u8)).collect();
+    let mut digits = Vec::from(text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text));
+    digits.retain(|byte| *byte != b' ');
+    if !digits.is_empty() && digits.iter().fold(true, |all, byte| all & byte.is_ascii_hexdigit()) {
+        // A letter's code ends in its value less 9, and has bit 6 set.
+        digits.iter_mut().for_each(|digit| *digit = (*digit & 15) + 9 * (*digit >> 6));
+        return Ok(digits);
+    }
+    require!(!text.is_empty(), "it is empty");
     require!(
-        digits.is_some() || text.replace(',', ".").parse::<f64>().is_err() || !text.contains(['.', ',', '+']),
-        "{} is a decimal number, as a spreadsheet makes of hex, and its digits are lost: write the values again with 0x",
+        !text.contains(['.', ',', '+']) || text.replace(',', ".").parse::<f64>().is_err(),
+        "{} is a number as a spreadsheet makes of hex, so its digits are lost: write the values again, with 0x before each",
         quoted(text)
     );
-    require!(!text.is_empty(), "it is empty");
-    let digits = digits.unwrap_or_default();
-    require!(!digits.is_empty(), "{} is not in hex", quoted(text));
-    Ok((digits, rest.is_some()))
+    Err(Error::Invalid(format!("{} is not in hex", quoted(text))))
 }
 
 fn quoted(text: &str) -> String {

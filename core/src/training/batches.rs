@@ -4,7 +4,7 @@ use super::Limit;
 use crate::{
     distinguisher::{Architecture, input::Input},
     parallel,
-    samples::{Generator, Samples},
+    samples::{Samples, Source},
 };
 
 /// Each epoch starts this much further round the set, so that no two have the same batches.
@@ -28,7 +28,7 @@ impl Batch {
 /// The batches of a run. A fixed set is made again in each epoch, and never held.
 #[derive(Debug)]
 pub struct Batches {
-    pub generator: Generator,
+    pub source: Source,
     pub limit: Limit,
     pub size: u64,
 }
@@ -44,8 +44,10 @@ impl Batches {
 
     /// The batch of this step.
     pub fn get(&self, step: u64) -> Samples {
-        let Limit::Samples { samples, .. } = self.limit else {
-            return self.generator.samples(step * self.size..(step + 1) * self.size);
+        let set =
+            if let Limit::Samples { samples, .. } = self.limit { Some(samples) } else { self.source.limit() };
+        let Some(samples) = set else {
+            return self.source.samples(step * self.size..(step + 1) * self.size);
         };
         // Nearly equal batches: a small last one would upset batch norm.
         let steps = self.steps_in(samples);
@@ -54,8 +56,8 @@ impl Batches {
         let turn = ((epoch as f64 * EPOCH_TURN).fract() * samples as f64) as u64;
         let start = (turn + edge(index)) % samples;
         let end = start + edge(index + 1) - edge(index);
-        let mut batch = self.generator.samples(start..end.min(samples));
-        batch.extend(self.generator.samples(0..end.saturating_sub(samples)));
+        let mut batch = self.source.samples(start..end.min(samples));
+        batch.extend(self.source.samples(0..end.saturating_sub(samples)));
         batch
     }
 
@@ -69,7 +71,7 @@ mod tests {
     use super::*;
     use crate::{
         experiment::{Experiment, ExperimentSettings},
-        samples::Stream,
+        samples::{Generator, Stream},
     };
 
     #[test]
@@ -83,7 +85,8 @@ mod tests {
         let mut expected = generator.samples(0..103).pairs.c0;
         expected.sort_unstable();
 
-        let batches = Batches { generator, limit: Limit::Samples { samples: 103, epochs: 3 }, size: 25 };
+        let batches =
+            Batches { source: generator.into(), limit: Limit::Samples { samples: 103, epochs: 3 }, size: 25 };
         assert_eq!(batches.steps(), Some(15));
         for epoch in 0..3 {
             let mut seen: Vec<u64> = (0..5).flat_map(|step| batches.get(5 * epoch + step).pairs.c0).collect();

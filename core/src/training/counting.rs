@@ -4,6 +4,7 @@ use super::{
     Host, Limit, Phase, Run,
     counts::{Counts, Table},
     pace::Allowance,
+    snapshot::{Count, Place},
 };
 use crate::{Result, distinguisher::Architecture};
 
@@ -18,56 +19,65 @@ const KEYED_SHARE: f64 = 0.5;
 /// The same for the baseline's counts, and for each of its calibration and its test.
 const COUNTING_SHARE: f64 = 0.03;
 const BASELINE_SHARE: f64 = 0.01;
+/// Where a network's own training ends, to leave those.
+pub(super) const BASELINE_END: f64 = 1.0 - COUNTING_SHARE - 2.0 * BASELINE_SHARE;
 
 impl Run {
-    /// Counts the training samples. A network with a table has a checkpoint at each new one.
-    pub(super) async fn count(&mut self, host: &mut impl Host) -> Result<Table> {
+    /// Counts the training samples, on from an `earlier` count. A network with a table has a
+    /// checkpoint at each new one.
+    pub(super) async fn count(&mut self, earlier: Option<Count>, host: &mut impl Host) -> Result<Table> {
         let architecture = self.job.architecture().clone();
-        let (generator, grid) = (self.batches.generator.clone(), architecture.grid());
-        let (group, pairs) =
-            (generator.experiment().pairs() as u64, architecture.experiment().pairs() as u64);
+        let (source, grid) = (self.batches.source.clone(), architecture.grid());
+        let (group, pairs) = (source.experiment().pairs() as u64, architecture.experiment().pairs() as u64);
         let (has_table, learns) = (architecture.has_table(), architecture.learns());
-        let share = match (has_table, learns && architecture.experiment().spec().is_keyed()) {
-            (false, _) => COUNTING_SHARE,
+        let (most, is_timed) = match self.job.budget().limit {
+            Limit::Samples { samples, .. } => (samples.saturating_mul(pairs), false),
+            Limit::Time { .. } => (source.limit().map_or(u64::MAX, |groups| groups * group), true),
+        };
+        let end = match (has_table, learns && architecture.experiment().spec().is_keyed()) {
+            (false, _) => (self.record.fraction + COUNTING_SHARE).min(1.0),
             (true, true) => KEYED_SHARE,
             // Where the counts of a keyless target have not settled, no network could learn more.
             (true, false) => 1.0,
         };
-        let most = match self.job.budget().limit {
-            Limit::Samples { samples, .. } => samples.saturating_mul(pairs),
-            Limit::Time { .. } => u64::MAX,
-        };
         let step =
-            (STEP_CELLS * crate::parallel::threads() as u64 / grid.cells() as u64).min(FIRST_PAIRS << 2);
-        let (mut counts, mut due) = (Counts::new(grid), FIRST_PAIRS);
+            (STEP_CELLS * crate::parallel::threads() as u64 / grid.cells() as u64).clamp(1, FIRST_PAIRS << 2);
+        let (mut counts, mut due, end) = match earlier {
+            Some(Count { totals, pairs, due, end }) => (Counts::resume(grid, totals, pairs), due, end),
+            None => (Counts::new(grid), FIRST_PAIRS, end),
+        };
         loop {
-            let began = host.seconds();
-            counts.add(
-                &generator,
-                step.min(due - counts.pairs).next_multiple_of(group).min(most - counts.pairs),
-            );
-            if most == u64::MAX {
-                self.fraction = self.pace.fraction(0, host.seconds());
-            } else if !learns {
-                self.fraction = counts.pairs as f64 / most as f64;
-            }
-            if has_table {
-                (self.samples, self.seconds) =
-                    (counts.pairs.div_ceil(pairs), self.seconds + host.seconds() - began);
-            }
-            self.report(Phase::Counting, None, host).await;
-
-            let is_spent = counts.pairs == most || self.fraction >= share;
-            if counts.pairs >= due || is_spent || self.stopped {
+            let is_spent =
+                counts.pairs >= most || is_timed && self.record.fraction >= end || self.interrupted.is_some();
+            if counts.pairs >= due || is_spent && counts.pairs > 0 {
                 due = 2 * counts.pairs;
                 let table = counts.table();
                 if has_table {
                     self.checkpoint(architecture.table_alone(&self.start, &table.log_odds), &[], host)
                         .await?;
                 }
-                if is_spent || self.stopped || learns && table.hidden < SETTLED {
+                if is_spent || has_table && self.must_stop() || learns && table.hidden < SETTLED {
                     return Ok(table);
                 }
+            }
+
+            let (began, record) = (host.seconds(), &mut self.record);
+            counts
+                .add(&source, step.min(due - counts.pairs).next_multiple_of(group).min(most - counts.pairs));
+            if is_timed {
+                record.fraction = record.pace.fraction(0, host.seconds());
+            } else if !learns {
+                record.fraction = counts.pairs as f64 / most as f64;
+            }
+            if has_table {
+                (record.samples, record.seconds) =
+                    (counts.pairs.div_ceil(pairs), record.seconds + host.seconds() - began);
+            }
+            if self.report_step(if has_table { Phase::Counting } else { Phase::Baseline }, host).await {
+                self.hand_over(
+                    Place::Counting(Count { totals: counts.totals().into(), pairs: counts.pairs, due, end }),
+                    host,
+                );
             }
         }
     }
@@ -78,9 +88,9 @@ impl Run {
         let weights = architecture.table_alone(&architecture.blueprint().initial_weights(0), &table.log_odds);
         let (now, share) =
             (host.seconds(), self.job.budget().seconds().map_or(f64::INFINITY, |all| BASELINE_SHARE * all));
-        let test = self.pace.test(self.job.budget().total_samples().unwrap_or(u64::MAX)).samples;
+        let test = self.record.pace.test(self.job.budget().total_samples().unwrap_or(u64::MAX)).samples;
         let allowances = [1.0, 2.0].map(|turn| Allowance { samples: test, deadline: now + turn * share });
-        self.baseline =
+        self.record.baseline =
             Some(self.examine(&architecture, &weights, allowances, Phase::Baseline, host).await?.test);
         Ok(())
     }

@@ -7,7 +7,7 @@
 use itertools::izip;
 
 use super::shrinkage::Prior;
-use crate::{distinguisher::cells::Grid, parallel, samples::Generator, simd::vectorised};
+use crate::{distinguisher::cells::Grid, parallel, samples::Source, simd::vectorised};
 
 /// Pairs that a thread makes and counts at once, while they are in its cache.
 const BLOCK_PAIRS: u64 = 512;
@@ -35,19 +35,27 @@ pub struct Table {
 
 impl Counts {
     pub fn new(grid: Grid) -> Self {
-        let len = 2 * (grid.cells() << grid.pattern_bits);
-        Self { grid, recent: vec![vec![0; len]; parallel::threads()], totals: vec![0; len], pairs: 0 }
+        Self::resume(grid, vec![0; 2 * (grid.cells() << grid.pattern_bits)], 0)
     }
 
-    /// Counts the generator's next `pairs`, which must be whole samples, and fewer than 2^31.
-    pub fn add(&mut self, generator: &Generator, pairs: u64) {
-        let (grid, each) = (self.grid, generator.experiment().pairs() as u64);
+    pub fn resume(grid: Grid, totals: Vec<u64>, pairs: u64) -> Self {
+        Self { grid, recent: vec![vec![0; totals.len()]; parallel::threads()], totals, pairs }
+    }
+
+    pub fn totals(&mut self) -> &[u64] {
+        self.add_up();
+        &self.totals
+    }
+
+    /// Counts the source's next `pairs`, which must be whole samples, and fewer than 2^31.
+    pub fn add(&mut self, source: &Source, pairs: u64) {
+        let (grid, each) = (self.grid, source.experiment().pairs() as u64);
         let (start, end, block) = (self.pairs, self.pairs + pairs, BLOCK_PAIRS.next_multiple_of(each));
         let share = pairs.div_ceil(self.recent.len() as u64).next_multiple_of(each);
         parallel::map(self.recent.iter_mut().zip(0..), |(counts, job)| {
             let own = start + job * share..end.min(start + (job + 1) * share);
             for first in own.clone().step_by(block as usize) {
-                let samples = generator.pairs(first..own.end.min(first + block));
+                let samples = source.pairs(first..own.end.min(first + block));
                 let patterns = grid.read(&samples.pairs, 0..samples.pairs.len(), 1, 1).patterns;
                 count(&grid, &patterns, &samples.labels, counts);
             }
@@ -169,7 +177,7 @@ mod tests {
     use super::*;
     use crate::{
         experiment::{Experiment, ExperimentSettings},
-        samples::Stream,
+        samples::{Generator, Stream},
     };
 
     fn table(rounds: u32, steps: &[u64]) -> Table {
@@ -180,7 +188,7 @@ mod tests {
         };
         let experiment = Experiment::new(&settings).unwrap();
         let (mut counts, generator) =
-            (Counts::new(Grid::new(&experiment)), Generator::new(&experiment, 0, Stream::Training(0)));
+            (Counts::new(Grid::new(&experiment)), Generator::new(&experiment, 0, Stream::Training(0)).into());
         steps.iter().for_each(|pairs| counts.add(&generator, *pairs));
         counts.table()
     }

@@ -12,8 +12,11 @@ use crate::{
     distinguisher::{Architecture, Calibration, Distinguisher, blueprint::Weights},
     evaluation::{Figures, Scored, Scorer, Tally},
     model_file::{Checkpoint, Lineage},
-    samples::{Generator, Stream},
+    samples::Stream,
 };
+
+/// After an interruption, the most for each of the validation, the calibration and the test.
+const HURRIED_SECONDS: f64 = 1.5;
 
 /// What finished weights were found to do.
 pub(super) struct Findings {
@@ -41,33 +44,35 @@ impl Run {
     ) -> Result<()> {
         let architecture = self.job.architecture().clone();
         let raw = Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &self.device);
-        if self.history.is_empty() {
+        if self.record.history.is_empty() {
             // A GPU compiles its kernels on first use, which must not count as its speed.
-            raw.answers(
-                &Generator::new(architecture.experiment(), 0, Stream::Validation).samples(0..2).pairs,
-            )
-            .await?;
+            raw.answers(&self.job.source(architecture.experiment(), Stream::Validation).samples(0..2).pairs)
+                .await?;
         }
         let began = host.seconds();
-        let allowance = self.validation_samples.map_or(self.pace.first_validation(began), Allowance::exactly);
+        let allowance = self
+            .record
+            .validation_samples
+            .map_or(self.record.pace.first_validation(began), Allowance::exactly);
         let (Fit { loss, .. }, scored) =
             self.validate((Purpose::Choosing, Phase::Validating), &raw, allowance, host).await?;
         let tally = scored.tally();
-        self.validation_samples = Some(tally.samples());
-        self.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
+        self.record.validation_samples.get_or_insert(tally.samples());
+        self.record.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
 
         // Random first weights are no candidate, however lucky.
-        let is_candidate = self.samples > 0 || self.lineage != Lineage::default();
+        let is_candidate = self.record.samples > 0 || self.lineage != Lineage::default();
         let reached =
             is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
         // The table is often all that there is to find, so a network must prove that it adds to it.
-        let must_win = architecture.is_table_alone(&self.best.1) && !architecture.is_table_alone(&weights);
-        if reached || is_candidate && self.selection.keeps(&scored, must_win) {
-            (self.best, self.pace.best_loss) = ((self.history.len(), weights), loss);
+        let must_win =
+            architecture.is_table_alone(&self.record.best.1) && !architecture.is_table_alone(&weights);
+        if reached || is_candidate && self.record.selection.keeps(&scored, must_win) {
+            (self.record.best, self.record.pace.best_loss) = ((self.record.history.len(), weights), loss);
         }
-        self.stopped |= reached;
-        self.history.push(Checkpoint {
-            samples: self.samples,
+        self.record.has_reached_goal |= reached;
+        self.record.history.push(Checkpoint {
+            samples: self.record.samples,
             seconds: host.seconds(),
             training_loss: (!losses.is_empty())
                 .then(|| losses.iter().map(|loss| f64::from(*loss)).sum::<f64>() / losses.len() as f64),
@@ -97,7 +102,12 @@ impl Run {
             test.add(&scored.log_odds, &scored.labels)
         })
         .await?;
-        Ok(Findings { calibration, validation: fresh.tally(), test: test.figures(architecture.experiment()) })
+        let figures = if self.job.data().is_some() { Tally::figures_of_given_data } else { Tally::figures };
+        Ok(Findings {
+            calibration,
+            validation: fresh.tally(),
+            test: figures(&test, architecture.experiment()),
+        })
     }
 
     /// Fits a calibration to validation samples, and returns the log-odds that it gives them.
@@ -126,17 +136,24 @@ impl Run {
     ) -> Result<()> {
         let (stream, first) = match purpose {
             Purpose::Testing => (Stream::Test, 0),
-            Purpose::Calibrating => (Stream::Validation, self.validation_samples.unwrap_or(0)),
+            Purpose::Calibrating => (Stream::Validation, self.record.validation_samples.unwrap_or(0)),
             Purpose::Choosing => (Stream::Validation, 0),
         };
-        let generator = Generator::new(self.job.architecture().experiment(), self.job.seed(), stream);
-        let mut scorer = Scorer::new(distinguisher, generator, first..first + allowance.samples)?;
+        let source = self.job.source(self.job.architecture().experiment(), stream);
+        // Half of a file's validation part is kept for the calibration.
+        let most =
+            source.limit().filter(|_| purpose == Purpose::Choosing).map_or(u64::MAX, |limit| limit / 2);
+        let mut scorer = Scorer::new(distinguisher, source, first..first + allowance.samples.min(most))?;
         if purpose == Purpose::Calibrating {
             // Rounding would leave an offset, which a sum over many pairs multiplies.
             scorer.keep_scores_exact();
         }
-        let mut count = 0;
-        while !allowance.is_spent(count, host.seconds())
+        let (mut count, began) = (0, host.seconds());
+        let hurried = |interrupted: f64| Allowance {
+            deadline: allowance.deadline.min(interrupted.max(began) + HURRIED_SECONDS),
+            ..allowance
+        };
+        while !self.interrupted.map_or(allowance, hurried).is_spent(count, host.seconds())
             && let Some(scored) = scorer.next().await?
         {
             count += scored.labels.len() as u64;

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::Snapshot;
 use crate::{Result, distinguisher::Distinguisher, evaluation::Scored, model_file::Checkpoint};
 
 /// What a run is doing.
@@ -41,7 +42,7 @@ pub struct Progress<'a> {
 pub enum Control {
     /// Go on.
     Continue,
-    /// Train no further. The best checkpoint is still calibrated and tested.
+    /// Train no further. The best checkpoint is still calibrated and tested, within a few seconds.
     Stop,
 }
 
@@ -57,6 +58,15 @@ pub trait Host {
     fn at_checkpoint(&mut self, _: &Distinguisher) -> impl Future<Output = Result<()>> {
         async { Ok(()) }
     }
+
+    /// Asked after each step that trains or counts. A run also hands over a snapshot when it is
+    /// told to stop at such a step, and when it has spent its budget.
+    fn wants_snapshot(&mut self) -> bool {
+        false
+    }
+
+    /// Takes a snapshot, for [`super::Run::resume`].
+    fn keep(&mut self, _: Snapshot) {}
 }
 
 /// A native host that only keeps the time.

@@ -7,13 +7,19 @@ use crate::{
     Result,
     distinguisher::Architecture,
     error::require,
-    notation::{Count, grouped},
+    experiment::Experiment,
+    notation::{Count, counted, grouped},
+    samples::{Dataset, Generator, Source, Stream},
 };
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_TABLE_SECONDS: f64 = 10.0;
 /// The limit where only `--until` is given.
 const DEFAULT_SECONDS_UNTIL: f64 = 600.0;
+/// A file is replayed so often, within so many samples, and in at least so many steps an epoch.
+const DATA_EPOCHS: u64 = 20;
+const DATA_SAMPLES: u64 = 10_000_000;
+const DATA_STEPS: u64 = 64;
 const MAX_BATCH_BYTES: u64 = 16 << 30;
 /// A network's default batch shrinks to fit in this.
 const DEFAULT_BATCH_BYTES: u64 = 1 << 30;
@@ -26,11 +32,58 @@ pub struct Job {
     budget: Budget,
     seed: u64,
     has_baseline: bool,
+    data: Option<Arc<Dataset>>,
 }
 
 impl Job {
     /// Checks `settings`, and fills in the network's defaults.
     pub fn new(architecture: Arc<Architecture>, settings: &TrainingSettings) -> Result<Self> {
+        architecture.experiment().check_runs()?;
+        Self::checked(architecture, settings)
+    }
+
+    /// The same for training on `data`. Without a budget, it takes some epochs of the training part,
+    /// and it is tested on all of the test part.
+    pub fn on_data(
+        architecture: Arc<Architecture>,
+        settings: &TrainingSettings,
+        data: &Arc<Dataset>,
+    ) -> Result<Self> {
+        let (experiment, mut settings) = (architecture.experiment(), settings.clone());
+        require!(
+            experiment.spec() == data.target().spec(),
+            "the samples are of {}, not of {}",
+            data.target().spec().name,
+            experiment.spec().name
+        );
+        require!(
+            data.pairs().is_multiple_of(experiment.pairs()),
+            "the file's samples hold {}, which {} does not divide",
+            counted(data.pairs() as u64, "pair"),
+            experiment.pairs()
+        );
+        let part =
+            |stream| Source::Given(data.clone(), stream, experiment.clone()).limit().unwrap_or_default();
+        let (training, test) = (part(Stream::Training(0)), part(Stream::Test));
+        if settings.time.is_none() {
+            let Count(samples) = *settings.samples.get_or_insert(Count(training));
+            require!(
+                samples <= training,
+                "the file's training part holds {}: give --epochs to replay it",
+                counted(training, "sample")
+            );
+            let epochs =
+                if architecture.learns() { (DATA_SAMPLES / samples).clamp(1, DATA_EPOCHS) } else { 1 };
+            settings.epochs.get_or_insert(Count(epochs));
+        }
+        settings.test_samples = Some(Count(settings.test_samples.map_or(test, |count| count.0.min(test))));
+        let default =
+            batch(&architecture, None)?.min((training * architecture.groups() as u64 / DATA_STEPS).max(16));
+        settings.batch.get_or_insert(Count(default));
+        Ok(Self { data: Some(data.clone()), ..Self::checked(architecture, &settings)? })
+    }
+
+    fn checked(architecture: Arc<Architecture>, settings: &TrainingSettings) -> Result<Self> {
         let budget =
             budget(settings, if architecture.learns() { DEFAULT_SECONDS } else { DEFAULT_TABLE_SECONDS })?;
         let default = architecture.kind().recipe;
@@ -56,7 +109,7 @@ impl Job {
         let has_baseline = architecture.learns()
             && settings.no_baseline != Some(true)
             && Architecture::baseline(architecture.experiment()).is_ok();
-        Ok(Self { architecture, recipe, budget, has_baseline, seed: settings.seed.unwrap_or(0) })
+        Ok(Self { architecture, recipe, budget, has_baseline, data: None, seed: settings.seed.unwrap_or(0) })
     }
 
     /// The network and the experiment.
@@ -77,6 +130,19 @@ impl Job {
     /// The seed of the first weights and of every sample.
     pub fn seed(&self) -> u64 {
         self.seed
+    }
+
+    /// The samples that it trains on, unless it makes its own.
+    pub fn data(&self) -> Option<&Arc<Dataset>> {
+        self.data.as_ref()
+    }
+
+    /// One stream of its samples, as those of `experiment`, which may have fewer pairs than its own.
+    pub(super) fn source(&self, experiment: &Experiment, stream: Stream) -> Source {
+        match &self.data {
+            Some(data) => Source::Given(data.clone(), stream, experiment.clone()),
+            None => Generator::new(experiment, self.seed, stream).into(),
+        }
     }
 
     /// About the memory of a step on the CPU: the batch, and several copies of the weights.

@@ -41,6 +41,21 @@ impl Update {
     }
 }
 
+/// All that the next step depends on.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Optimiser {
+    pub weights: Weights,
+    /// Adam's running means of the gradient and of its square.
+    pub moments: [Vec<f32>; 2],
+    pub steps: u64,
+}
+
+impl Optimiser {
+    pub fn new(weights: Weights) -> Self {
+        Self { moments: [(); 2].map(|()| vec![0.0; weights.trained.len()]), weights, steps: 0 }
+    }
+}
+
 /// A network in training.
 #[derive(Debug)]
 pub struct Learner {
@@ -67,20 +82,29 @@ impl Learner {
         recipe: &Recipe,
         device: &Device,
     ) -> Self {
+        Self::resume(architecture, Optimiser::new(weights.clone()), recipe, device)
+    }
+
+    pub(super) fn resume(
+        architecture: &Arc<Architecture>,
+        optimiser: Optimiser,
+        recipe: &Recipe,
+        device: &Device,
+    ) -> Self {
         let mut decay = Weights::default();
         for (_, array) in architecture.blueprint().arrays() {
             let factor = if array.role == Role::Kernel { 2.0 * recipe.l2 as f32 } else { 0.0 };
             decay.push(array.role, vec![factor; array.size()]);
         }
-        let (decay, precision) = (decay.trained, device.precision());
+        let (decay, precision, steps) = (decay.trained, device.precision(), optimiser.steps);
         let engine = match device.gpu() {
             #[cfg(feature = "wgpu")]
             Some(gpu) => {
-                Engine::Gpu(crate::distinguisher::gpu::Learner::new(weights, decay, gpu, precision).into())
+                Engine::Gpu(crate::distinguisher::gpu::Learner::new(optimiser, decay, gpu, precision).into())
             }
-            _ => Engine::Cpu(cpu::Learner::new(weights.clone(), decay, precision).into(), Vec::new()),
+            _ => Engine::Cpu(cpu::Learner::new(optimiser, decay, precision).into(), Vec::new()),
         };
-        Self { architecture: architecture.clone(), loss: recipe.loss, steps: 0, engine }
+        Self { architecture: architecture.clone(), loss: recipe.loss, steps, engine }
     }
 
     /// Learns from one batch. A GPU may still be at it on return.
@@ -102,6 +126,19 @@ impl Learner {
             Engine::Gpu(learner) => learner.take_losses().await?,
         };
         if losses.iter().all(|loss| loss.is_finite()) { Ok(losses) } else { Err(Error::Overflow) }
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub(super) async fn optimiser(&self) -> Result<Optimiser> {
+        let moments = match &self.engine {
+            Engine::Cpu(learner, _) => learner.moments.clone(),
+            #[cfg(feature = "wgpu")]
+            Engine::Gpu(learner) => learner.moments().await?,
+        };
+        Ok(Optimiser { weights: self.weights().await?, moments, steps: self.steps })
     }
 
     /// The weights as they are now.

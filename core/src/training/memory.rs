@@ -1,12 +1,7 @@
 //! What to tell a user whose batch is too large for the GPU.
 
 use super::{Batch, Job, Learner};
-use crate::{
-    Error, Result,
-    device::Device,
-    notation::grouped,
-    samples::{Generator, Stream},
-};
+use crate::{Error, Result, device::Device, notation::grouped, samples::Stream};
 
 /// The error for `job` running out of memory. It names a batch that has just been seen to fit.
 pub async fn advice(job: &Job, device: &Device) -> Error {
@@ -35,7 +30,8 @@ async fn try_step(job: &Job, batch: u64, device: &Device) -> Result<()> {
     let architecture = job.architecture();
     let mut learner =
         Learner::new(architecture, &architecture.blueprint().initial_weights(0), job.recipe(), device);
-    let samples = Generator::new(architecture.group_experiment(), 0, Stream::Training(0)).samples(0..batch);
+    let source = job.source(architecture.group_experiment(), Stream::Training(0));
+    let samples = source.samples(0..source.limit().map_or(batch, |limit| limit.min(batch)));
     learner.step(&Batch::new(architecture, samples), 0.0);
     learner.take_losses().await?;
     learner.weights().await.map(drop)

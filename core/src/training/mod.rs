@@ -34,6 +34,10 @@ mod run;
 mod selection;
 #[cfg(feature = "networks")]
 mod shrinkage;
+#[cfg(feature = "networks")]
+mod snapshot;
+#[cfg(all(test, feature = "networks"))]
+mod tests;
 
 #[cfg(feature = "networks")]
 pub use {
@@ -42,6 +46,10 @@ pub use {
     job::Job,
     learner::Learner,
     run::{Run, train},
+    snapshot::Snapshot,
 };
 #[cfg(feature = "networks")]
-pub(crate) use {calibration::cross_entropy, learner::Update};
+pub(crate) use {
+    calibration::cross_entropy,
+    learner::{Optimiser, Update},
+};

@@ -35,7 +35,7 @@ impl Allowance {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Pace {
     budget: Budget,
     /// The number of steps, where the samples are fixed.

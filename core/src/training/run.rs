@@ -1,26 +1,27 @@
 //! A training run: count, learn, keep the best checkpoint, calibrate it, and test it.
 
 use super::{
-    Control, Host, Job, Limit, Phase, Progress, batches::Batches, examination::Findings, memory, pace::Pace,
+    Control, Host, Job, Limit, Phase, Progress,
+    batches::Batches,
+    counting::BASELINE_END,
+    examination::Findings,
+    memory,
+    pace::Pace,
     selection::Selection,
+    snapshot::{Place, Record},
 };
 use crate::{
     Error, Result,
     device::Device,
     distinguisher::blueprint::Weights,
-    evaluation::{Figures, Scored},
-    model_file::{Card, Checkpoint, Lineage, Model, Training, Validation},
-    samples::{Generator, Stream},
+    evaluation::Scored,
+    model_file::{Card, Checkpoint, EarlyEnd, Lineage, Model, Training, Validation},
+    samples::Stream,
 };
 
 /// Runs `job` to its end, from the weights of `start` or from random ones.
 pub async fn train(job: &Job, start: Option<&Model>, device: &Device, host: &mut impl Host) -> Result<Model> {
-    let mut run = Run::new(job, start, device)?;
-    match run.fit(host).await {
-        Ok(_) => run.finish(host).await,
-        Err(Error::OutOfMemory) => Err(memory::advice(job, device).await),
-        Err(other) => Err(other),
-    }
+    Run::new(job, start, device)?.complete(host).await
 }
 
 /// A job in progress.
@@ -31,19 +32,13 @@ pub struct Run {
     pub(super) start: Weights,
     /// Their samples are the groups of pairs that the network takes at once.
     pub(super) batches: Batches,
-    pub(super) pace: Pace,
     pub(super) lineage: Lineage,
-    pub(super) history: Vec<Checkpoint>,
-    pub(super) selection: Selection,
-    /// The checkpoint that is kept, by its place in the history.
-    pub(super) best: (usize, Weights),
-    pub(super) baseline: Option<Figures>,
-    pub(super) validation_samples: Option<u64>,
-    pub(super) fraction: f64,
-    pub(super) samples: u64,
-    /// The time spent on those samples alone.
-    pub(super) seconds: f64,
-    pub(super) stopped: bool,
+    pub(super) record: Record,
+    /// Where [`Self::fit`] begins.
+    pub(super) place: Place,
+    /// When the host asked it to stop.
+    pub(super) interrupted: Option<f64>,
+    has_diverged: bool,
 }
 
 impl Run {
@@ -61,106 +56,163 @@ impl Run {
     /// they are, call [`Self::finish`] without [`Self::fit`].
     pub fn from_weights(job: &Job, weights: &Weights, lineage: Lineage, device: &Device) -> Self {
         let (architecture, recipe) = (job.architecture(), job.recipe());
-        let generator = Generator::new(
-            architecture.group_experiment(),
-            job.seed(),
-            Stream::Training(lineage.earlier.len() as u32),
-        );
+        let source =
+            job.source(architecture.group_experiment(), Stream::Training(lineage.earlier.len() as u32));
         let limit = match job.budget().limit {
             Limit::Samples { samples, epochs } => {
                 Limit::Samples { samples: samples * architecture.groups() as u64, epochs }
             }
             time => time,
         };
-        let batches = Batches { generator, limit, size: recipe.batch };
-        Self {
+        let batches = Batches { source, limit, size: recipe.batch };
+        let record = Record {
             pace: Pace::new(*job.budget(), batches.steps(), recipe.cycles),
+            history: Vec::new(),
             selection: Selection::default(),
             best: (0, weights.clone()),
             baseline: None,
-            job: job.clone(),
-            device: device.clone(),
-            start: weights.clone(),
-            batches,
-            lineage,
-            history: Vec::new(),
             validation_samples: None,
             fraction: 0.0,
             samples: 0,
             seconds: 0.0,
-            stopped: false,
+            has_reached_goal: false,
+        };
+        let (job, device, start) = (job.clone(), device.clone(), weights.clone());
+        Self {
+            job,
+            device,
+            start,
+            batches,
+            lineage,
+            record,
+            place: Place::Start,
+            interrupted: None,
+            has_diverged: false,
         }
     }
 
     /// The size of the validation set. The first checkpoint sets it, unless the caller has, to
     /// compare several runs on the same samples.
     pub fn validation_samples(&mut self) -> &mut Option<u64> {
-        &mut self.validation_samples
+        &mut self.record.validation_samples
+    }
+
+    /// [`Self::fit`], then [`Self::finish`].
+    pub async fn complete(mut self, host: &mut impl Host) -> Result<Model> {
+        match self.fit(host).await {
+            Ok(_) => self.finish(host).await,
+            Err(Error::OutOfMemory) => Err(memory::advice(&self.job, &self.device).await),
+            Err(other) => Err(other),
+        }
     }
 
     /// Trains until the budget is spent, and returns the best checkpoint. No test sample has a
-    /// part in choosing it.
+    /// part in choosing it. If the loss stops being a number, training ends there.
     pub async fn fit(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
-        let (architecture, mut weights) = (self.job.architecture().clone(), self.start.clone());
-        self.checkpoint(weights.clone(), &[], host).await?;
-        self.pace.started = host.seconds();
+        match self.advance(host).await {
+            Ok(()) if self.interrupted.is_none() => self.hand_over(Place::Fitted, host),
+            Err(Error::Overflow) if self.has_candidate() => self.has_diverged = true,
+            outcome => outcome?,
+        }
+        Ok(self.record.history[self.record.best.0])
+    }
 
-        let mut learns = architecture.learns();
-        if !self.stopped && (architecture.has_table() || self.job.has_baseline()) {
-            let table = self.count(host).await?;
-            if architecture.has_table() {
-                weights = architecture.with_table(&weights, &table.log_odds);
-                learns &= self.fraction < 1.0;
+    fn has_candidate(&self) -> bool {
+        self.record.best.0 > 0 || !self.record.history.is_empty() && self.lineage != Lineage::default()
+    }
+
+    /// A network with a table counts, and then learns what the table misses. Any other learns
+    /// first, so that there is a model from the start, and its baseline is counted last.
+    async fn advance(&mut self, host: &mut impl Host) -> Result<()> {
+        let (architecture, mut place) = (self.job.architecture().clone(), std::mem::take(&mut self.place));
+        let counts_last = !architecture.has_table() && self.job.has_baseline();
+        if let Place::Start = place {
+            self.checkpoint(self.start.clone(), &[], host).await?;
+            self.record.pace.started = host.seconds();
+            if !architecture.has_table() && !self.record.has_reached_goal {
+                let end =
+                    if counts_last && self.job.budget().seconds().is_some() { BASELINE_END } else { 1.0 };
+                self.descend_from(self.start.clone(), end, host).await?;
             }
-            if learns && self.job.has_baseline() && !self.stopped {
-                self.test_baseline(&table, host).await?;
-            }
+        } else if let Place::Descending(descent, optimiser) = place {
+            self.descend(descent, optimiser, host).await?;
+            place = if counts_last { Place::Start } else { Place::Fitted };
         }
-        if learns {
-            self.descend(&weights, host).await?;
+
+        let counted = match place {
+            Place::Counting(count) => Some(count),
+            Place::Start if counts_last && self.interrupted.is_none() => None,
+            Place::Start if architecture.has_table() && !self.record.has_reached_goal => None,
+            _ => return Ok(()),
+        };
+        let table = self.count(counted, host).await?;
+        let goes_on = architecture.has_table()
+            && architecture.learns()
+            && !self.must_stop()
+            && self.record.fraction < 1.0;
+        if self.interrupted.is_none() && (counts_last || goes_on && self.job.has_baseline()) {
+            self.test_baseline(&table, host).await?;
         }
-        Ok(self.history[self.best.0])
+        if goes_on && self.interrupted.is_none() {
+            self.descend_from(architecture.with_table(&self.start, &table.log_odds), 1.0, host).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn must_stop(&self) -> bool {
+        self.record.has_reached_goal || self.interrupted.is_some()
     }
 
     /// Calibrates the best checkpoint on validation samples that did not choose it, and tests it.
     pub async fn finish(mut self, host: &mut impl Host) -> Result<Model> {
         let ((best, weights), architecture) =
-            (std::mem::take(&mut self.best), self.job.architecture().clone());
-        let allowances = [self.pace.calibration(host.seconds()), self.pace.test(self.samples)];
+            (std::mem::take(&mut self.record.best), self.job.architecture().clone());
+        let early_end = if self.has_diverged {
+            Some(EarlyEnd::Diverged)
+        } else {
+            self.interrupted.map(|_| EarlyEnd::Interrupted)
+        };
+        let allowances =
+            [self.record.pace.calibration(host.seconds()), self.record.pace.test(self.record.samples)];
         let Findings { calibration, validation, test } =
             self.examine(&architecture, &weights, allowances, Phase::Testing, host).await?;
         if self.job.has_baseline() && architecture.is_table_alone(&weights) {
-            self.baseline = Some(test.clone());
+            self.record.baseline = Some(test.clone());
         }
 
-        let was_trained = !self.history.is_empty();
+        let was_trained = !self.record.history.is_empty();
         let training = Training {
             seed: self.job.seed(),
             budget: was_trained.then_some(*self.job.budget()),
             recipe: was_trained.then_some(*self.job.recipe()),
-            samples: self.samples,
+            samples: self.record.samples,
             samples_per_second: self.samples_per_second(),
             seconds: host.seconds(),
-            history: self.history,
+            history: self.record.history,
             validation: was_trained.then_some(Validation {
                 checkpoint: best,
                 accuracy: validation.accuracy(),
                 samples: validation.samples(),
             }),
-            baseline: self.baseline,
+            baseline: self.record.baseline,
             lineage: self.lineage,
+            early_end,
+            data: self.job.data().map(|data| data.name().into()),
             ..Training::on(&self.device)
         };
         Model::new(Card::new(&architecture, calibration, training, test), architecture, weights)
     }
 
     pub(super) async fn report(&mut self, phase: Phase, scored: Option<&Scored>, host: &mut impl Host) {
-        let (fraction, samples_per_second) = (self.fraction, self.samples_per_second());
-        let progress = Progress { phase, fraction, samples_per_second, history: &self.history, scored };
-        self.stopped |= host.after_step(progress).await == Control::Stop;
+        let (fraction, samples_per_second) = (self.record.fraction, self.samples_per_second());
+        let progress =
+            Progress { phase, fraction, samples_per_second, history: &self.record.history, scored };
+        if host.after_step(progress).await == Control::Stop {
+            self.interrupted.get_or_insert(host.seconds());
+        }
     }
 
     fn samples_per_second(&self) -> f64 {
-        self.samples as f64 / self.seconds.max(1e-9)
+        self.record.samples as f64 / self.record.seconds.max(1e-9)
     }
 }

@@ -10,7 +10,7 @@ use crate::evaluation::Scored;
 const TIE_ERRORS: f64 = 2.0;
 
 /// Sees checkpoints in order, each scored on the same samples.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Selection {
     /// Each sample's loss at the checkpoint with the lowest mean.
     lowest: Vec<f32>,

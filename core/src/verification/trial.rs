@@ -25,8 +25,8 @@ pub fn samples_to_decide(model: &Model) -> u64 {
     let (claim, architecture) = (&model.card.test, model.architecture());
     let to_beat_chance =
         if claim.verdict == Verdict::Chance { 0.0 } else { (ERRORS / (claim.accuracy - 0.5)).powi(2) };
-    let affordable = (MAX_FLOPS / (architecture.blueprint().flops() * architecture.groups() as u64))
-        .min(MAX_WORDS / output_words(architecture.experiment()));
+    let affordable =
+        (MAX_FLOPS / architecture.flops()).min(MAX_WORDS / output_words(architecture.experiment()));
     (to_beat_chance.min(4e6) as u64).max(claim.samples.clamp(40_000, 200_000)).min(affordable).max(1)
 }
 
@@ -44,6 +44,7 @@ pub async fn verify(
     progress: impl AsyncFnMut(&'static str, f64),
 ) -> Result<Report> {
     let (experiment, distinguisher) = (&model.card.experiment, model.distinguisher(device));
+    experiment.check_runs()?;
     let spec = experiment.spec();
     let unreduced = experiment
         .with(|settings| (settings.rounds, settings.init_rounds) = (Some(spec.full_rounds.into()), None))?;

@@ -13,7 +13,7 @@ pub(crate) use feistel::EIGHT as FEISTEL_8;
 use crate::{
     Error, Result,
     error::require,
-    target::{Spec, Wide},
+    target::{Spec, Wide, Wire},
 };
 
 /// Every view.
@@ -36,15 +36,21 @@ pub struct View {
     pub summary: &'static str,
     /// The number of words for a target, or `None` where the view does not apply.
     pub words: fn(&Spec) -> Option<usize>,
-    function: (Function<u64>, Function<Wide>),
+    function: (Function<u64>, Function<Wide>, Recorder),
 }
 
 type Function<L> = fn(&Spec, c0: &[L], c1: &[L], &mut Vec<L>);
 
+type Recorder = for<'a> fn(&Spec, &[Wire<'a>], &[Wire<'a>], &mut Vec<Wire<'a>>);
+
 /// A view's `function`, from one that is generic over the lane.
 macro_rules! for_any_lane {
     ($function:ident) => {
-        ($function, |target, c0, c1, words| $crate::simd::vectorised!($function(target, c0, c1, words)))
+        (
+            $function,
+            |target, c0, c1, words| $crate::simd::vectorised!($function(target, c0, c1, words)),
+            |target, c0, c1, words| $function(target, c0, c1, words),
+        )
     };
 }
 use for_any_lane;
@@ -58,6 +64,18 @@ impl View {
     /// The same for [`Wide::INPUTS`] pairs at once.
     pub fn apply_wide(&self, target: &Spec, c0: &[Wide], c1: &[Wide], words: &mut Vec<Wide>) {
         self.function.1(target, c0, c1, words);
+    }
+
+    /// The same as a circuit.
+    #[cfg_attr(not(feature = "onnx"), allow(dead_code))]
+    pub(crate) fn record<'a>(
+        &self,
+        target: &Spec,
+        c0: &[Wire<'a>],
+        c1: &[Wire<'a>],
+        words: &mut Vec<Wire<'a>>,
+    ) {
+        self.function.2(target, c0, c1, words);
     }
 
     /// The name of each of its words for `target`, from its summary.

@@ -45,15 +45,13 @@ pub fn last_key_differences(experiment: &Experiment, round: AndRotate) -> [u64; 
     std::array::from_fn(|back| (0..spec.word_bits).map(|bit| u64::from(is_usual(back, bit)) << bit).sum())
 }
 
-/// From the right half's differences one and two rounds back, `u^u'` and `v^v'`, and the
-/// difference of the round key before those.
+/// Each bit's link, from `u^u'` rotated by a and by b, and from `v^v'`.
 ///
-/// Bit j of the second is exact unless the first sets an input of the AND at j. If it sets the one
+/// Bit j of the last is exact unless the first sets an input of the AND at j. If it sets the one
 /// at j - a, the bit flips with the other input, and so with the last round key's bit j - b.
 #[inline(always)]
-pub fn feistel_words(round: AndRotate, bits: u32, [du, dv, dk]: [u64; 3], links: &mut [Link]) -> [u64; 8] {
-    let ([a, b, c], left) = (round.rotations(), |word: u64, by| word.rotl(by, bits));
-    let (by_a, by_b) = (left(du, a), left(du, b));
+pub fn link(round: AndRotate, [by_a, by_b, dv]: [u64; 3], links: &mut [Link]) {
+    let ([a, b, _], bits) = (round.rotations(), links.len() as u32);
     for (link, j) in links.iter_mut().zip(0..bits) {
         let (has_a, has_b) = (by_a >> j & 1 == 1, by_b >> j & 1 == 1);
         let back = j + bits - if has_a { b } else { a };
@@ -61,12 +59,28 @@ pub fn feistel_words(round: AndRotate, bits: u32, [du, dv, dk]: [u64; 3], links:
         *link =
             Link { unknown: unknown as u8, sign: i8::from(has_a | has_b) * (2 * (dv >> j & 1) as i8 - 1) };
     }
+}
 
+/// From the right half's differences one and two rounds back, `u^u'` and `v^v'`, and the
+/// difference of the round key before those.
+#[inline(always)]
+pub fn feistel_words<L: Lane>(round: AndRotate, bits: u32, [du, dv, dk]: [L; 3]) -> [L; 8] {
+    let ([a, b, c], left) = (round.rotations(), |word: L, by| word.rotl(by, bits));
+    let (by_a, by_b) = (left(du, a), left(du, b));
     let (hidden, exact) = (by_a | by_b, dv & !(by_a | by_b));
     // Two bits that flip with the same key bit have an exact sum.
-    let partner = |word: u64| left(word, (a + bits - b) % bits);
+    let partner = |word: L| left(word, (a + bits - b) % bits);
     let tied = by_b & !by_a & partner(by_a & !by_b) & (dv ^ partner(dv));
     // One round further back, the difference is known where nothing can reach an AND.
     let unclear = left(hidden | exact, a) | left(hidden | exact, b) | left(hidden, c);
-    [du, by_a, by_b, exact, tied, unclear, (du ^ dk ^ left(exact, c)) & !unclear & mask(bits), left(exact, c)]
+    [
+        du,
+        by_a,
+        by_b,
+        exact,
+        tied,
+        unclear,
+        (du ^ dk ^ left(exact, c)) & !unclear & L::splat(mask(bits)),
+        left(exact, c),
+    ]
 }

@@ -10,7 +10,7 @@ mod tests;
 use std::ops::Range;
 
 pub use feistel::Link;
-use feistel::{feistel_words, last_key_differences};
+use feistel::{feistel_words, last_key_differences, link};
 
 use super::bits::bit_slices;
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     parallel,
     samples::Pairs,
     simd::vectorised,
-    target::{AndRotate, Family, Spec},
+    target::{AndRotate, Family, Lane, Spec},
     view::{self, View},
 };
 
@@ -123,7 +123,17 @@ impl Grid {
             let own = pairs.iter(first..first + patterns.len() / cells);
             vectorised!(for (patterns, (c0, c1)) in patterns.chunks_mut(cells).zip(own) {
                 words.clear();
-                self.list_words(c0, c1, &mut words, links.next().unwrap_or_default());
+                let hiding = self.list_words(
+                    |c0, c1, words| self.view.apply(&self.spec, c0, c1, words),
+                    c0,
+                    c1,
+                    &mut words,
+                );
+                if let (Words::Feistel(round, _), Some(hiding), Some(links)) =
+                    (self.words, hiding, links.next())
+                {
+                    link(round, hiding, links);
+                }
                 for (patterns, group) in patterns.chunks_mut(bits).zip(words.chunks(self.pattern_bits)) {
                     patterns
                         .iter_mut()
@@ -135,8 +145,16 @@ impl Grid {
         Cells { shape: [samples.len(), each, cells], patterns, links }
     }
 
+    /// Appends a pair's words, given the `view` on this lane. For a Feistel cipher it returns what
+    /// its [`Link`]s follow from.
     #[inline(always)]
-    fn list_words(&self, c0: &[u64], c1: &[u64], words: &mut Vec<u64>, links: &mut [Link]) {
+    pub fn list_words<L: Lane>(
+        &self,
+        view: impl Fn(&[L], &[L], &mut Vec<L>),
+        c0: &[L],
+        c1: &[L],
+        words: &mut Vec<L>,
+    ) -> Option<[L; 3]> {
         match self.words {
             Words::Outputs => {
                 let size = self.pattern_bits / 2;
@@ -145,13 +163,16 @@ impl Grid {
                     words.extend(second.iter().copied());
                 }
             }
-            Words::Viewed => self.view.apply(&self.spec, c0, c1, words),
-            Words::Feistel(round, [last, second, third]) => {
-                self.view.apply(&self.spec, c0, &[c1[0] ^ last, c1[1]], words);
-                let derived =
-                    feistel_words(round, self.spec.word_bits, [words[6], words[7] ^ second, third], links);
+            Words::Viewed => view(c0, c1, words),
+            Words::Feistel(round, keys) => {
+                let [last, second, third] = keys.map(L::splat);
+                view(c0, &[c1[0] ^ last, c1[1]], words);
+                let dv = words[7] ^ second;
+                let derived = feistel_words(round, self.spec.word_bits, [words[6], dv, third]);
                 words.copy_from_slice(&derived);
+                return Some([derived[1], derived[2], dv]);
             }
         }
+        None
     }
 }

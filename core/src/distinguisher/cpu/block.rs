@@ -4,6 +4,7 @@ use super::{
     Kernel, Tile,
     buffer::{Buffer, Scratch},
     convolution::Convolution,
+    nibbles::Nibbles,
     packing::Source,
     pad_rows, padded, unpad_rows,
     vector::{Lanes, add, with_simd},
@@ -13,12 +14,21 @@ use crate::{
     distinguisher::layers::{ConvolutionShape, Order},
 };
 
+/// Where a layer is used.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub is_first: bool,
+    pub is_training: bool,
+}
+
 pub struct Block {
     shape: ConvolutionShape,
     order: Order,
     convolution: Convolution,
     /// Only in training, and not for the first layer.
     reversed: Option<Convolution>,
+    /// Only for scoring with a first layer, in full precision.
+    nibbles: Option<Nibbles>,
     /// Empty directly before batch norm, where a bias only moves the mean.
     bias: Buffer,
 }
@@ -30,7 +40,7 @@ impl Block {
         order: Order,
         weights: &[f32],
         precision: Precision,
-        passes_back: bool,
+        Place { is_first, is_training }: Place,
     ) -> Self {
         let filters = shape.output[1];
         let (kernel, rest) = weights.split_at(shape.kernel_rows() * filters);
@@ -40,7 +50,9 @@ impl Block {
             shape,
             order,
             convolution: Convolution::new(shape, kernel, precision),
-            reversed: passes_back.then(|| Convolution::reversed(shape, kernel, precision)),
+            nibbles: (is_first && !is_training && shape.is_pointwise() && precision == Precision::Full)
+                .then(|| Nibbles::new(shape, kernel)),
+            reversed: (is_training && !is_first).then(|| Convolution::reversed(shape, kernel, precision)),
             bias,
         }
     }
@@ -55,7 +67,10 @@ impl Block {
 
     /// The convolution, its bias, and the ReLU where that precedes batch norm.
     fn rectified(&self, tile: &Tile, z: &mut [f32]) {
-        self.convolution.apply(source(tile), z, false);
+        match (&self.nibbles, source(tile)) {
+            (Some(nibbles), Source::Bits(words, 0.0)) => nibbles.apply(words, z),
+            (_, source) => self.convolution.apply(source, z, false),
+        }
         let (bias, has_relu) = (&*self.bias, self.has_relu());
         if !bias.is_empty() {
             with_simd!(simd => for row in z.chunks_exact_mut(bias.len()) {

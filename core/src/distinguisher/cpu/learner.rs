@@ -11,7 +11,7 @@ use crate::{
     },
     parallel,
     simd::vectorised,
-    training::{Batch, Loss, Update, cross_entropy},
+    training::{Batch, Loss, Optimiser, Update, cross_entropy},
 };
 
 /// Weights in one job of adding up gradients, or of the optimiser.
@@ -25,14 +25,13 @@ pub struct Learner {
     decay: Vec<f32>,
     gradient: Vec<f32>,
     /// Adam's running means of the gradient and of its square.
-    moments: [Vec<f32>; 2],
+    pub moments: [Vec<f32>; 2],
     shards: Vec<Shard>,
 }
 
 impl Learner {
-    pub fn new(weights: Weights, decay: Vec<f32>, precision: Precision) -> Self {
-        let [gradient, mean, square] = [(); 3].map(|()| vec![0.0; decay.len()]);
-        Self { weights, precision, decay, gradient, moments: [mean, square], shards: Vec::new() }
+    pub fn new(Optimiser { weights, moments, .. }: Optimiser, decay: Vec<f32>, precision: Precision) -> Self {
+        Self { weights, precision, gradient: vec![0.0; decay.len()], decay, moments, shards: Vec::new() }
     }
 
     /// Learns from `batch`, and returns its loss.

@@ -15,6 +15,7 @@ mod forward;
 mod gate;
 mod learner;
 mod lookup;
+mod nibbles;
 mod norm;
 mod packing;
 mod prefetch;

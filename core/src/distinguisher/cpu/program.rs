@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     Kernel,
     attention::{Attention, Sum},
-    block::Block,
+    block::{Block, Place},
     convolution::BLOCK_ROWS,
     lookup::{Embedding, Table},
     norm::Norm,
@@ -51,10 +51,10 @@ pub(super) struct Sweep {
 }
 
 impl Step {
-    fn new(layer: &Layer, [weights, running]: [&[f32]; 2], precision: Precision, passes_back: bool) -> Self {
+    fn new(layer: &Layer, [weights, running]: [&[f32]; 2], precision: Precision, place: Place) -> Self {
         let (kernel, norm): (Box<dyn Kernel>, _) = match layer.operation {
             Operation::Block(shape, order) => (
-                Box::new(Block::new(shape, order, weights, precision, passes_back)),
+                Box::new(Block::new(shape, order, weights, precision, place)),
                 Norm::new(order, weights, running),
             ),
             Operation::Attention(shape) => (Box::new(Attention::new(shape, weights)), None),
@@ -103,7 +103,7 @@ impl Program {
         training: bool,
     ) -> Self {
         let steps = parallel::map(blueprint.by_layer(weights).enumerate(), |(index, (layer, values))| {
-            Step::new(layer, values, precision, training && index > 0)
+            Step::new(layer, values, precision, Place { is_first: index == 0, is_training: training })
         });
         // A dense layer over a whole sample may need more samples than the layers before it can hold.
         let layers = &blueprint.layers;

@@ -15,7 +15,7 @@ use crate::{
     },
     plan::Plan,
     samples::{Generator, Stream},
-    training::{Batch, Loss, Update},
+    training::{Batch, Loss, Optimiser, Update},
 };
 
 /// Sizes that fill no vector, tile or shard evenly, and the published ones.
@@ -73,8 +73,13 @@ impl Case {
 
     fn learners(&self, precision: Precision) -> (Learner, gpu::Learner) {
         let decay = vec![0.01; self.weights.trained.len()];
-        let reference = gpu::Learner::new(&self.weights, decay.clone(), &Gpu::reference(), Precision::Full);
-        (Learner::new(self.weights.clone(), decay, precision), reference)
+        let reference = gpu::Learner::new(
+            Optimiser::new(self.weights.clone()),
+            decay.clone(),
+            &Gpu::reference(),
+            Precision::Full,
+        );
+        (Learner::new(Optimiser::new(self.weights.clone()), decay, precision), reference)
     }
 
     /// The logits and all that is recorded: ours, and the reference's.

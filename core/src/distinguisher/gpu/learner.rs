@@ -15,7 +15,7 @@ use crate::{
     Result,
     device::{Gpu, Precision},
     distinguisher::blueprint::{Blueprint, Weights},
-    training::{Batch, Loss, Update},
+    training::{Batch, Loss, Optimiser, Update},
 };
 
 /// Lifts small gradients clear of the least values of f16.
@@ -36,10 +36,12 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(weights: &Weights, decay: Vec<f32>, gpu: &Gpu, precision: Precision) -> Self {
+    pub fn new(optimiser: Optimiser, decay: Vec<f32>, gpu: &Gpu, precision: Precision) -> Self {
         let decay = upload(decay, &gpu.burn);
-        let (weights, moments) =
-            (Parameters::upload(weights, &gpu.burn), [decay.zeros_like(), decay.zeros_like()]);
+        let (weights, moments) = (
+            Parameters::upload(&optimiser.weights, &gpu.burn),
+            optimiser.moments.map(|moment| upload(moment, &gpu.burn)),
+        );
         Self { gpu: gpu.clone(), precision, weights, decay, moments, losses: Vec::new() }
     }
 
@@ -85,6 +87,11 @@ impl Learner {
             return Ok(Vec::new());
         }
         download(Tensor::cat(std::mem::take(&mut self.losses), 0)).await
+    }
+
+    pub async fn moments(&self) -> Result<[Vec<f32>; 2]> {
+        let [mean, square] = self.moments.clone();
+        Ok([download(mean).await?, download(square).await?])
     }
 
     pub async fn weights(&self) -> Result<Weights> {
