@@ -13,7 +13,7 @@ use crate::{
     support::Sandbox,
 };
 
-const SAMPLES: u32 = 8000;
+const SAMPLES: u32 = 30_000;
 const SCREENS: [&str; 9] = ["flip", "guess", "bias", "inside", "pairs", "help", "meaning", "lab", "models"];
 
 /// Notes when the first figure appears, what had been fetched by then, and the longest task.
@@ -91,7 +91,8 @@ fn inference() {
         train(&sandbox, flags);
         let server = Server::ndlab(&sandbox, "m");
         browser.open(&server.url);
-        browser.settle();
+        // The copy for offline use would take some of the time.
+        browser.wait_until("!!navigator.serviceWorker.controller");
         let score = format!(
             "(await ndlab.score(await (await fetch('models/0.safetensors')).arrayBuffer(), 0, {SAMPLES})).scores.length"
         );

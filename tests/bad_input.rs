@@ -61,6 +61,7 @@ fn only_force_replaces_a_file() {
         (&*format!("train {QUICK} -o"), "m.safetensors"),
         ("data ascon-p --rounds 3 --samples 5 -o", "d.npz"),
         ("predict gohr-resnet.safetensors samples.npz -o", "s.npy"),
+        ("export gohr-resnet.safetensors -o", "m.onnx"),
         ("eval gohr-resnet.safetensors --samples 100 --plot", "p.svg"),
     ] {
         sandbox.write(name, "precious");
@@ -74,9 +75,20 @@ fn only_force_replaces_a_file() {
 #[test]
 fn every_command_has_help_with_examples() {
     let sandbox = Sandbox::new();
-    for command in
-        ["list", "train", "eval", "predict", "data", "inspect", "reproduce", "tune", "import", "serve"]
-    {
+    for command in [
+        "list",
+        "train",
+        "eval",
+        "predict",
+        "data",
+        "inspect",
+        "reproduce",
+        "tune",
+        "import",
+        "serve",
+        "verify",
+        "export",
+    ] {
         assert!(
             sandbox.text(&format!("{command} --help")).contains(&format!("Examples:\n  ndlab {command}")),
             "{command}"

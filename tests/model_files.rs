@@ -49,7 +49,13 @@ fn a_damaged_model_is_refused() {
         (good[..good.len() - 1].to_vec(), "it is damaged"),
         ([&good[..good.len() - 4], &f32::NAN.to_le_bytes()].concat(), "holds NaN"),
         (with_header(&good, |header| header["__metadata__"] = json!({})), "another program wrote it"),
-        (with_card(&good, "/format", json!(2)), "it is in format 2"),
+        (
+            with_card(&good, "/format", json!(2)),
+            "it is in format 2, and this version of ndlab reads format 1",
+        ),
+        (with_card(&good, "/test/accuracy", json!(7)), "is no accuracy"),
+        (with_card(&good, "/training/recipe/batch", json!(0)), "is not a count"),
+        (with_card(&good, "/training/version", json!("v".repeat(1 << 20))), "header is past the limit"),
         (with_card(&good, "/experiment/rounds", json!(99)), "1 to 24 rounds"),
         (with_card(&good, "/experiment/view", json!("pair")), "the array stem.conv.kernel is"),
         (with_card(&good, "/network/depth", json!(2)), "is missing"),
@@ -59,8 +65,15 @@ fn a_damaged_model_is_refused() {
         (with_card(&good, "/test", json!(null)), "metadata is damaged"),
     ] {
         sandbox.write("bad", file);
-        for command in ["inspect bad", "eval bad", "predict bad samples.npz", "train --from bad", "serve bad"]
-        {
+        for command in [
+            "inspect bad",
+            "eval bad",
+            "predict bad samples.npz",
+            "train --from bad",
+            "serve bad",
+            "verify bad",
+            "export bad",
+        ] {
             sandbox.refuses(command, cause);
         }
     }

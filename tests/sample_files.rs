@@ -120,10 +120,15 @@ fn a_bad_archive_is_refused_and_leaves_no_output() {
         (npy("<u2", false, "(0, 1, 2)", []), "no samples"),
         (npy("<u2", false, "(1000000000000, 1, 2)", [0; 4]), "too short"),
         (b"text".to_vec(), "not a NumPy array"),
+        (npy("<u2", false, &"{".repeat(99), []), "not a NumPy array"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{}".to_vec(), "not a NumPy array"),
     ] {
         sandbox.write_archive("bad.npz", &[("c0", array.clone()), ("c1", array)]);
         sandbox.refuses(&predict, cause);
     }
+    let zeros = [npy("<u2", false, "(70000000, 1, 2)", []), vec![0; 280_000_000]].concat();
+    sandbox.write_archive("bad.npz", &[("c0", zeros)]);
+    sandbox.refuses(&predict, "past the limit of 200 times");
     let good = npy("<u2", false, "(1, 1, 2)", [0; 4]);
     sandbox.write_archive("bad.npz", &[("c0", good.clone())]);
     sandbox.refuses(&predict, "no array c1");

@@ -15,8 +15,12 @@ pub const NETWORKS: [&str; 6] = ["cbam-resnet", "se-resnet", "gohr-resnet", "dbi
 /// A small job that learns within a second.
 pub const QUICK: &str = "speck32-64 --rounds 3 --filters 8 --batch 200 --samples 2e4 --device cpu";
 
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("..").join(path)
+}
+
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("../tests/fixtures").join(name)
+    repository("tests/fixtures").join(name)
 }
 
 pub fn numbers(array: &Value) -> Vec<f64> {
@@ -97,6 +101,15 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.text(&format!("{arguments} --json"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn python(&self, script: &Path, arguments: &str) {
+        let mut command =
+            Command::new(std::env::var_os("NDLAB_TEST_PYTHON").expect("`cargo xtask test` sets this"));
+        let output =
+            command.arg(script).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 
     /// Asserts one line that names the `cause`, exit code 2, and no new file.

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod heat_map;
+mod interrupt;
 mod options;
 mod plot;
 mod progress;
@@ -11,10 +12,10 @@ mod terminal;
 
 use std::{io, process::ExitCode, sync::LazyLock, time::Instant};
 
-use clap::{Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use commands::{
-    CheckFailed, bias, data, eval, import, inspect, list, predict, reproduce, results, search, serve, train,
-    tune, verify,
+    CheckFailed, bias, data, eval, export, import, inspect, list, manual, predict, reproduce, results,
+    search, serve, train, tune, verify,
 };
 
 /// Tensor operations free and allocate megabytes in every step, which glibc returns to the system.
@@ -55,7 +56,10 @@ enum Command {
     Results(results::Args),
     Tune(tune::Args),
     Import(import::Args),
+    Export(export::Args),
     Serve(serve::Args),
+    #[command(hide = true)]
+    Manual(manual::Args),
 }
 
 impl Command {
@@ -74,7 +78,9 @@ impl Command {
             Self::Results(args) => results::run(args).await,
             Self::Tune(args) => tune::run(args).await,
             Self::Import(args) => import::run(args).await,
+            Self::Export(args) => export::run(args),
             Self::Serve(args) => serve::run(args),
+            Self::Manual(args) => manual::run(args, Cli::command()),
         }
     }
 }

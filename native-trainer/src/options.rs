@@ -3,11 +3,13 @@
 use anyhow::Result;
 use ndlab_core::device::{Device, DeviceChoice, Precision};
 
+const MAX_THREADS: u16 = 1024;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
 pub struct Threads {
     /// CPU threads (all cores unless given)
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
     threads: Option<u16>,
 }
 
@@ -33,6 +35,10 @@ pub struct Machine {
 }
 
 impl Machine {
+    pub fn default_to_threads(&mut self, threads: u16) {
+        self.threads.threads.get_or_insert(threads.min(MAX_THREADS));
+    }
+
     pub async fn open(&self) -> Result<Device> {
         self.threads.start()?;
         let device = Device::open(self.device).await?;

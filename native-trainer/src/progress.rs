@@ -45,6 +45,8 @@ fn time_left(seconds: f64, fraction: f64) -> String {
 pub struct Watcher {
     bar: Bar,
     origin: Instant,
+    /// The time that the job had taken before it was resumed.
+    pub spent: Duration,
     time_limit: Option<f64>,
     checkpoints: usize,
     /// Whether a log gets a line for each checkpoint.
@@ -59,6 +61,7 @@ impl Watcher {
         Self {
             bar: Bar::new(),
             origin,
+            spent: Duration::ZERO,
             time_limit: job.budget().seconds(),
             checkpoints: 0,
             logs: true,
@@ -82,13 +85,13 @@ impl Watcher {
 
 impl Host for Watcher {
     fn seconds(&self) -> f64 {
-        self.origin.elapsed().as_secs_f64()
+        self.origin.elapsed().saturating_add(self.spent).as_secs_f64()
     }
 
     async fn after_step(&mut self, progress: Progress<'_>) -> Control {
         let message = match progress.phase {
             Phase::Counting if progress.history.len() < 2 => "counting".into(),
-            Phase::Baseline => "testing the table".into(),
+            Phase::Baseline => "measuring the table".into(),
             Phase::Counting | Phase::Training | Phase::Validating => self.status(&progress),
             Phase::Calibrating => "calibrating".into(),
             Phase::Testing => "testing".into(),

@@ -72,7 +72,7 @@ fn a_run_pauses_goes_on_outlives_a_visit_elsewhere_and_ends_on_demand() {
     page.click("#train");
     page.wait_until(&format!("document.querySelector('.meter progress').value > {paused}"));
     page.click("#finish");
-    page.wait_for(".accuracy", "10,000 samples");
+    page.wait_for(".accuracy", "95% interval");
 
     // Other settings are another run, and this one's figures go.
     page.click("[name=view] [value=diff]");

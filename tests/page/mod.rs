@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     browser::{Browser, Server},
-    support::{Sandbox, fixture},
+    support::{Sandbox, repository},
 };
 
 const CBAM: &str = "cbam-resnet.safetensors";
@@ -23,7 +23,7 @@ const RIGHT: char = '\u{e014}';
 const DOWN: char = '\u{e015}';
 
 fn gallery(name: &str) -> PathBuf {
-    fixture(&format!("../../static/gallery/{name}.safetensors"))
+    repository(&format!("static/gallery/{name}.safetensors"))
 }
 
 /// An accuracy from the command's JSON, as the page writes it.

@@ -12,6 +12,7 @@ fn a_served_model_is_verified_and_scores_pasted_outputs_as_the_command_does() {
     let visit = Visit::with(Browser::start(false), MODEL);
     let (page, sandbox) = (&visit.browser, &visit.sandbox);
     visit.open("");
+    page.click(".offer a");
     page.wait_for("h1", MODEL);
     page.wait_for(".accuracy", &percent(&sandbox.json(&format!("inspect {MODEL}"))["test"]));
 

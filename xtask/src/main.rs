@@ -1,10 +1,11 @@
 //! `cargo xtask`: builds, tests and demonstrates ndlab, and sets up what those need.
 
+mod dist;
 mod gallery;
 mod setup;
 mod site;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use setup::WasmCargo;
@@ -15,7 +16,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   test              the linters and all tests, those in a browser included
   bench [NAME...]   time ndlab beside Keras, PyTorch and NumPy, which it installs
   site              build the page into the folder where `ndlab serve` looks
-  gallery [NAME...] train the page's models again";
+  gallery [NAME...] train the page's models again
+  dist              make an archive: the program with the page inside, the site, and the manual";
 
 /// The checkout, and the folder that cargo builds in.
 struct Workspace {
@@ -35,6 +37,19 @@ impl Workspace {
         })
     }
 
+    fn copy_folder(&self, from: &Path, to: &Path) -> Result<()> {
+        self.shell.create_dir(to)?;
+        for entry in self.shell.read_dir(from)? {
+            let copy = to.join(entry.file_name().unwrap_or_default());
+            if entry.is_dir() {
+                self.copy_folder(&entry, &copy)?
+            } else {
+                self.shell.copy_file(entry, copy)?
+            }
+        }
+        Ok(())
+    }
+
     /// A path beside the `ndlab` program.
     fn release(&self, name: &str) -> PathBuf {
         self.target.join("release").join(name)
@@ -49,6 +64,7 @@ fn main() -> Result<()> {
         Some(("test", [])) => test(&workspace),
         Some(("bench", filters)) => bench(&workspace, filters),
         Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
+        Some(("dist", [])) => dist::build(&workspace),
         Some(("gallery", names)) => gallery::train(&workspace, names),
         _ => bail!("{USAGE}"),
     }
@@ -73,13 +89,10 @@ fn test(workspace: &Workspace) -> Result<()> {
     let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
     setup::test_tools(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
-    let python = setup::python(workspace, "lint", &["ruff==0.17.8", "mypy==2.5.0", "numpy>=2"])?;
-    for check in [
-        &["ruff", "format", "--check"][..],
-        &["ruff", "check"],
-        &["mypy", "--config-file", "bench/pyproject.toml"],
-    ] {
-        cmd!(shell, "{python} -m {check...} bench").run()?;
+    let python =
+        setup::python(workspace, "test", &["ruff==0.17.8", "mypy==2.5.0", "numpy>=2", "onnxruntime>=1.19"])?;
+    for check in [&["ruff", "format", "--check"][..], &["ruff", "check"], &["mypy"]] {
+        cmd!(shell, "{python} -m {check...} bench examples").run()?;
     }
     cmd!(shell, "cargo clippy --locked --package xtask --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --release --all-targets -- -D warnings").run()?;
@@ -88,6 +101,7 @@ fn test(workspace: &Workspace) -> Result<()> {
     }
     site::build(workspace, &wasm)?;
     Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored")
+        .env("NDLAB_TEST_PYTHON", python)
         .env("NDLAB_TEST_AXE", setup::axe(workspace)?)
         .run()?)
 }

@@ -28,12 +28,7 @@ pub const BUNDLES: [Bundle; 3] = [
 pub fn build(workspace: &Workspace, wasm: &WasmCargo) -> Result<()> {
     let (shell, site) = (&workspace.shell, workspace.release("site"));
     shell.remove_path(&site)?;
-    for folder in ["", "gallery"] {
-        let copy = shell.create_dir(site.join(folder))?;
-        for file in shell.read_dir(Path::new("static").join(folder))?.iter().filter(|file| file.is_file()) {
-            shell.copy_file(file, &copy)?;
-        }
-    }
+    workspace.copy_folder("static".as_ref(), &site)?;
     for bundle @ Bundle { name, binary, .. } in &BUNDLES {
         wasm.command("build", bundle).args(["--bin", binary]).run()?;
         Bindgen::new()

@@ -9,7 +9,7 @@ use ndlab_core::{
 use serde_json::json;
 
 use crate::{
-    files::{self, Output, npz},
+    files::{self, Output, npz, sheet},
     options::{Force, Json, Threads},
     terminal,
 };
@@ -25,8 +25,8 @@ pub struct Args {
     /// How many, from the start of the seed's test stream
     #[arg(long, value_name = "N")]
     samples: Count,
-    /// The file to write
-    #[arg(short, long, value_name = "FILE.npz")]
+    /// The .npz file to write, or a .csv file of the outputs and labels alone
+    #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Decides the samples
     #[arg(long, default_value_t = 0)]
@@ -43,13 +43,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let experiment = Experiment::new(&args.experiment)?;
-    files::extension(&args.output, &["npz"])?;
+    let write =
+        if files::extension(&args.output, &["npz", "csv"])? == "npz" { npz::write } else { sheet::write };
     let output = Output::check(&args.output, args.force)?;
     args.threads.start()?;
 
     let (mut draft, Count(samples), path) = (output.begin()?, args.samples, args.output.display());
     let generator = Generator::new(&experiment, args.seed, Stream::Test);
-    npz::write(&mut draft.writer, &generator, samples).with_context(|| format!("cannot write {path}"))?;
+    write(&mut draft.writer, &generator, samples).with_context(|| format!("cannot write {path}"))?;
     draft.commit()?;
 
     let object = json!({ "output": path.to_string(), "samples": samples, "pairs": experiment.pairs(), "seed": args.seed, "experiment": experiment });

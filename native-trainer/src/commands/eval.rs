@@ -1,4 +1,7 @@
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use ndlab_core::{
@@ -12,7 +15,7 @@ use serde_json::json;
 
 use super::predict::FileScorer;
 use crate::{
-    files::{self, Output, npz::Archive},
+    files::{self, Output, samples::SampleFile},
     options::{Force, Json, Machine},
     plot,
     progress::Bar,
@@ -55,8 +58,8 @@ pub struct Args {
     /// Decides the samples
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Test on the labelled samples of a file
-    #[arg(long, value_name = "FILE.npz", conflicts_with_all = ["samples", "pairs", "rounds", "diff", "key_diff", "init_rounds", "seed"])]
+    /// Test on the labelled samples of an .npz or CSV file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["samples", "pairs", "rounds", "diff", "key_diff", "init_rounds", "seed"])]
     data: Option<PathBuf>,
     /// Draw the learning curve, the scores and the ROC curve
     #[arg(long, value_name = "FILE.svg")]
@@ -109,15 +112,13 @@ impl Measurement {
         experiment: &mut Experiment,
         path: &Path,
     ) -> Result<Figures> {
-        let mut archive = Archive::open(path)?;
-        let reader = archive.reader(experiment.spec(), true)?;
-        *experiment = experiment.with(|settings| settings.pairs = Some(Count(reader.pairs as u64)))?;
-        let (mut scorer, bar) = (
-            FileScorer { evidence: Evidence::new(distinguisher, reader.pairs)?.for_accuracy(), reader },
-            Bar::new(),
-        );
+        let mut file = SampleFile::open(path)?;
+        let reader = file.reader(experiment.spec(), true)?;
+        *experiment = experiment.with(|settings| settings.pairs = Some(Count(reader.shape()[1])))?;
+        let evidence = Evidence::new(distinguisher, experiment.pairs())?.for_accuracy();
+        let (mut scorer, bar) = (FileScorer::new(reader, evidence), Bar::new());
         while let Some(scored) = scorer.next().await? {
-            bar.show_steady(scorer.reader.fraction(), &self.add(&scored));
+            bar.show_steady(scorer.fraction(), &self.add(&scored));
         }
         Ok(self.tally.figures_of_given_data(experiment))
     }
@@ -138,6 +139,17 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut measurement = Measurement::default();
     let figures = if let Some(path) = &args.data {
+        if model
+            .card
+            .lineage()
+            .earlier
+            .iter()
+            .any(|stage| stage.data.as_deref().map(OsStr::new) == path.file_name())
+        {
+            terminal::note(
+                "warning: the model was trained on a file of this name, and its training samples are no test",
+            );
+        }
         measurement.of_file(&distinguisher, &mut experiment, path).await?
     } else {
         let default = DEFAULT_INPUTS * model.card.experiment.pairs() as u64 / experiment.pairs() as u64;

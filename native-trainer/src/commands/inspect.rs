@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ndlab_core::{
-    distinguisher::{blueprint::Blueprint, networks::BASELINE},
-    model_file::{Card, Training},
+    distinguisher::{Architecture, networks::BASELINE},
+    model_file::{Card, EarlyEnd, Training},
     notation::grouped,
     plan::Plan,
 };
@@ -37,11 +37,13 @@ pub fn run(args: Args) -> Result<()> {
     let mut object = json!(card);
     object["parameters"] = json!(blueprint.size());
     object["input"] = json!(blueprint.input);
-    object["flops"] = json!(blueprint.flops());
+    object["flops"] = json!(model.architecture().flops());
     let layers = blueprint.layers.iter().map(|layer| json!({ "name": layer.name, "output": layer.output, "parameters": layer.size(), "flops": layer.flops }));
     object["layers"] = layers.collect();
     object["config"] = json!(config(card));
-    let text = if args.config { config(card).trim_end().into() } else { describe(card, blueprint) };
+    object["commands"] = json!(card.commands());
+    let text =
+        if args.config { config(card).trim_end().into() } else { describe(card, model.architecture()) };
     terminal::result(args.json, &object, text)
 }
 
@@ -50,13 +52,20 @@ fn config(card: &Card) -> String {
     let advice = imported.map(|source| {
         format!("# The first weights were those of {}: import it, and add --from.\n", plain(source))
     });
-    advice.unwrap_or_default() + &Plan::of_card(card).to_toml()
+    let data = card.lineage().earlier.into_iter().filter_map(|stage| stage.data);
+    let data = data.map(|name| {
+        format!("# It trained on {}: add --data, as the plain `ndlab inspect` shows.\n", plain(&name))
+    });
+    advice.into_iter().chain(data).chain([Plan::of_card(card).to_toml()]).collect()
 }
 
-fn describe(card: &Card, blueprint: &Blueprint) -> String {
-    let training = &card.training;
-    let size =
-        format!("{} values, {} FLOPs a sample", grouped(blueprint.size() as u64), grouped(blueprint.flops()));
+fn describe(card: &Card, architecture: &Architecture) -> String {
+    let (training, blueprint) = (&card.training, architecture.blueprint());
+    let size = format!(
+        "{} parameters, {} FLOPs a sample",
+        grouped(blueprint.size() as u64),
+        grouped(architecture.flops())
+    );
     let mut fields = vec![
         ("experiment", card.experiment.to_string()),
         ("network", format!("{}\n{size}", card.network)),
@@ -75,8 +84,22 @@ fn describe(card: &Card, blueprint: &Blueprint) -> String {
         let spent =
             format!("{} samples in {}", grouped(training.samples), terminal::duration(training.seconds));
         let recipe = if card.network.name == BASELINE { String::new() } else { format!("\n{recipe}") };
-        fields.push(("training", format!("{budget}, seed {}{recipe}\n{spent}", training.seed)));
+        let end = training.early_end.map(|end| {
+            format!(
+                ", and then it {}",
+                if end == EarlyEnd::Diverged { "diverged" } else { "was interrupted" }
+            )
+        });
+        fields.extend(
+            training.data.as_deref().map(|name| ("samples", format!("from the file {}", plain(name)))),
+        );
+        fields.push((
+            "training",
+            format!("{budget}, seed {}{recipe}\n{spent}{}", training.seed, end.unwrap_or_default()),
+        ));
     }
+    let commands: Vec<_> = card.commands().iter().map(|command| plain(command)).collect();
+    fields.extend((!commands.is_empty()).then(|| ("rerun", commands.join("\n"))));
     fields.push((
         "made by",
         format!(
@@ -95,8 +118,9 @@ fn describe(card: &Card, blueprint: &Blueprint) -> String {
             grouped(layer.flops),
         ]
     });
-    let layers =
-        terminal::table([["layer", "output", "values", "FLOPs"].map(String::from)].into_iter().chain(layers));
+    let layers = terminal::table(
+        [["layer", "output", "parameters", "FLOPs"].map(String::from)].into_iter().chain(layers),
+    );
     format!("{}\n\n{layers}{}", terminal::fields(fields), history(training))
 }
 

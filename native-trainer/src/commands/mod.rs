@@ -3,9 +3,11 @@
 pub mod bias;
 pub mod data;
 pub mod eval;
+pub mod export;
 pub mod import;
 pub mod inspect;
 pub mod list;
+pub mod manual;
 pub mod predict;
 pub mod reproduce;
 pub mod results;

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::{
     files::{
         self, Output, npy,
-        npz::{Archive, Reader},
+        samples::{Reader, SampleFile},
     },
     options::{Force, Json, Machine},
     progress::Bar,
@@ -28,7 +28,7 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     model: PathBuf,
-    /// An .npz with c0 and c1, shaped (samples, pairs, words), with any multiple of the model's pairs
+    /// An .npz or CSV file of outputs c0 and c1, whose samples have any multiple of the model's pairs
     file: PathBuf,
     /// Give log-odds instead of probabilities
     #[arg(long)]
@@ -46,16 +46,28 @@ pub struct Args {
 
 /// Scores a file in short steps.
 pub struct FileScorer<'a> {
-    pub reader: Reader<'a>,
-    pub evidence: Evidence<'a>,
+    reader: Box<dyn Reader + 'a>,
+    evidence: Evidence<'a>,
+    /// The pairs so far.
+    read: u64,
 }
 
-impl FileScorer<'_> {
+impl<'a> FileScorer<'a> {
+    pub fn new(reader: Box<dyn Reader + 'a>, evidence: Evidence<'a>) -> Self {
+        Self { reader, evidence, read: 0 }
+    }
+
+    /// The share of the pairs that has been read.
+    pub fn fraction(&self) -> f64 {
+        self.read as f64 / self.reader.shape().map(|size| size as f64).iter().product::<f64>()
+    }
+
     /// The samples that one more step completes, or `None` at the end.
     pub async fn next(&mut self) -> Result<Option<Scored>> {
         let Some(pairs) = self.reader.next_pairs(self.evidence.step_pairs())? else {
             return Ok(None);
         };
+        self.read += pairs.len() as u64;
         let log_odds = self.evidence.add(&pairs).await?;
         Ok(Some(Scored { labels: self.reader.next_labels(log_odds.len())?, log_odds }))
     }
@@ -72,7 +84,7 @@ impl FileScorer<'_> {
             for (score, index) in scored.log_odds.into_iter().zip(&mut indices) {
                 take(index, if log_odds { score } else { probability(score) })?;
             }
-            bar.iter().for_each(|bar| bar.show_steady(self.reader.fraction(), "scoring"));
+            bar.iter().for_each(|bar| bar.show_steady(self.fraction(), "scoring"));
         }
         Ok(())
     }
@@ -80,18 +92,17 @@ impl FileScorer<'_> {
 
 pub async fn run(args: Args) -> Result<()> {
     let model = files::read_model(&args.model)?;
-    let mut archive = Archive::open(&args.file)?;
-    let reader = archive.reader(model.card.experiment.spec(), false)?;
+    let mut file = SampleFile::open(&args.file)?;
+    let reader = file.reader(model.card.experiment.spec(), false)?;
     let output = Output::check_optional(args.output.as_deref(), &["npy", "csv"], args.force)?;
     let device = args.machine.open().await?;
     let distinguisher = model.distinguisher(&device);
-    let (samples, pairs) = (reader.samples, reader.pairs);
-    let mut scorer = FileScorer { reader, evidence: Evidence::new(&distinguisher, pairs)? };
+    let [samples, pairs] = reader.shape();
+    let mut scorer = FileScorer::new(reader, Evidence::new(&distinguisher, pairs as usize)?);
 
     let kind = if args.log_odds { "log_odds" } else { "probability" };
     let mut object = json!({ "samples": samples, "pairs": pairs, "kind": kind, "device": device.api() });
-    let done =
-        format!("Scored {} of {} on {device}", counted(samples, "sample"), counted(pairs as u64, "pair"));
+    let done = format!("Scored {} of {} on {device}", counted(samples, "sample"), counted(pairs, "pair"));
     if let Some(output) = output {
         let mut draft = output.begin()?;
         let writer = &mut draft.writer;

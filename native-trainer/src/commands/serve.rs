@@ -35,22 +35,13 @@ pub struct Args {
     /// The address to listen on; 0.0.0.0 lets other machines in
     #[arg(long, default_value = "127.0.0.1")]
     host: IpAddr,
-    /// The built page (the folder `site` beside this program unless given)
+    /// The built page (unless given, the one inside this program, or the folder `site` beside it)
     #[arg(long, value_name = "FOLDER")]
     site: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut app = models(&args.models)?;
-    let site = args
-        .site
-        .map_or_else(|| std::env::current_exe().map(|program| program.with_file_name("site")), Ok)?;
-    ensure!(
-        site.join("index.html").is_file(),
-        "the page is not in {}: build it with `cargo xtask site` in ndlab's sources, or give --site",
-        site.display()
-    );
-    app = app.fallback_service(ServeDir::new(site)).layer(middleware::map_response(revalidate));
+    let mut app = with_site(models(&args.models)?, args.site)?.layer(middleware::map_response(revalidate));
     if args.host.is_loopback() {
         app = app.layer(middleware::from_fn(local_names_only));
     }
@@ -64,6 +55,34 @@ pub fn run(args: Args) -> Result<()> {
         terminal::note("Open that address in a browser. Ctrl-C stops the server.");
         Ok(axum::serve(listener, app).await?)
     })
+}
+
+/// `app`, with the site for every other address.
+fn with_site(app: Router, folder: Option<PathBuf>) -> Result<Router> {
+    #[cfg(feature = "site")]
+    if folder.is_none() {
+        return Ok(app.fallback(get(embedded)));
+    }
+    let folder =
+        folder.map_or_else(|| std::env::current_exe().map(|program| program.with_file_name("site")), Ok)?;
+    ensure!(
+        folder.join("index.html").is_file(),
+        "the page is not in {}: build it with `cargo xtask site` in ndlab's sources, or take the folder `site` from a release's archive, and give it as --site",
+        folder.display()
+    );
+    Ok(app.fallback_service(ServeDir::new(folder)))
+}
+
+#[cfg(feature = "site")]
+async fn embedded(uri: axum::http::Uri) -> Response {
+    static SITE: include_dir::Dir = include_dir::include_dir!("$NDLAB_SITE");
+    let path =
+        Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or("index.html");
+    let media_type = mime_guess::from_path(path).first_or_octet_stream().to_string();
+    SITE.get_file(path)
+        .map(|file| ([(header::CONTENT_TYPE, media_type)], file.contents()))
+        .ok_or(StatusCode::NOT_FOUND)
+        .into_response()
 }
 
 /// Routes for each model, read and checked now, and for their list.

@@ -4,6 +4,11 @@ pub mod keras;
 pub mod npy;
 pub mod npz;
 mod output;
+pub mod resume;
+pub mod samples;
+pub mod sheet;
+#[cfg(test)]
+mod tests;
 
 use std::{fs::File, io::Read, path::Path};
 

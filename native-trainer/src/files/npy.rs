@@ -5,7 +5,8 @@ use std::io::{self, Cursor, Read, Write};
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-const MAX_HEADER_BYTES: u64 = 1 << 16;
+const MAX_HEADER_BYTES: usize = 1 << 12;
+const MAX_HEADER_BRACKETS: usize = 8;
 /// A Fortran-ordered array cannot be streamed by rows, so it is held whole.
 const MAX_FORTRAN_BYTES: u64 = 2 << 30;
 
@@ -32,9 +33,7 @@ pub struct Integers<'a> {
 impl<'a> Integers<'a> {
     /// Reads the header of an array whose file is `file_len` bytes long.
     pub fn new(mut file: impl Read + 'a, file_len: u64) -> Result<Self> {
-        let header = NpyHeader::from_reader(file.by_ref().take(MAX_HEADER_BYTES))
-            .ok()
-            .context("it is not a NumPy array")?;
+        let header = read_header(&mut file).context("it is not a NumPy array")?;
         let (kind, size, big_endian) = match header.dtype() {
             DType::Plain(plain)
                 if matches!(plain.type_char(), TypeChar::Uint | TypeChar::Int | TypeChar::Bool) =>
@@ -43,6 +42,7 @@ impl<'a> Integers<'a> {
             }
             other => bail!("it holds {} values, not integers", other.descr()),
         };
+        ensure!([1, 2, 4, 8].contains(&size), "it holds integers of {size} bytes");
         let shape = header.shape().to_vec();
         let len = shape
             .iter()
@@ -71,6 +71,11 @@ impl<'a> Integers<'a> {
         })
     }
 
+    /// Whether this is NumPy's default type, which holds values of any size.
+    pub fn is_default_type(&self) -> bool {
+        (self.kind, self.size) == (TypeChar::Int, 8)
+    }
+
     /// A value from [`Self::read`], as NumPy would print it.
     pub fn printed(&self, bits: u64) -> String {
         let unused = 64 - 8 * self.size;
@@ -90,6 +95,21 @@ impl<'a> Integers<'a> {
         );
         Ok(())
     }
+}
+
+/// The parser allocates whatever length is stated, and takes exponential time on nested brackets.
+fn read_header(mut file: impl Read) -> Option<NpyHeader> {
+    let mut header = vec![0; 12];
+    file.read_exact(&mut header).ok()?;
+    let end = match header[6..] {
+        [1, _, low, high, ..] => 10 + usize::from(u16::from_le_bytes([low, high])),
+        [_, _, low, high, 0, 0] => 12 + usize::from(u16::from_le_bytes([low, high])),
+        _ => return None,
+    };
+    header.resize(Some(end).filter(|end| (12..=MAX_HEADER_BYTES).contains(end))?, 0);
+    file.read_exact(&mut header[12..]).ok()?;
+    let brackets = header.iter().filter(|byte| b"{[(".contains(byte)).count();
+    (brackets <= MAX_HEADER_BRACKETS).then(|| NpyHeader::from_reader(&header[..]).ok())?
 }
 
 fn to_c_order(file: impl Read, len: u64, shape: &[u64], size: usize) -> Result<Vec<u8>> {

@@ -12,15 +12,23 @@ use ndlab_core::{
     experiment::MAX_PAIRS,
     notation::counted,
     samples::{Generator, Pairs},
-    target::{Spec, mask},
+    target::{self, Spec, Target, mask},
 };
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use super::npy::{self, Integers};
+use super::{
+    npy::{self, Integers},
+    samples,
+};
 use crate::progress::Bar;
 
 /// Pairs that are made and written at once.
 const WRITE_PAIRS: u64 = 1 << 14;
+const MAX_ARRAY_BYTES: u64 = 256 << 30;
+/// Outputs hardly compress. An array that has shrunk this much, from past this size, is no set of them.
+const MAX_COMPRESSION: (u64, u64) = (200, 256 << 20);
+/// So many values show whether signed 64-bit words use their top bit.
+const SURVEYED_VALUES: u64 = 1000;
 
 /// Writes the first `samples` samples with their inputs and keys. An archive holds one array after
 /// another, so the samples are made again for each, which is cheaper than holding them.
@@ -87,6 +95,19 @@ impl Archive {
         Ok(Self { path: path.into(), handles: [open()?, open()?, open()?] })
     }
 
+    pub fn custom_target(&mut self, word_bits: Option<u32>) -> Result<&'static dyn Target> {
+        let mut c0 = Array::open(&mut self.handles[0], "c0")?.values;
+        let words = if c0.shape.len() > 1 { c0.shape[c0.shape.len() - 1] } else { 1 };
+        if word_bits.is_none() && c0.is_default_type() {
+            let first = c0.read(c0.shape.iter().product::<u64>().min(SURVEYED_VALUES) as usize)?;
+            ensure!(
+                first.iter().any(|word| word >> 63 == 1),
+                "c0 holds int64, which does not tell how many bits a word has: give --word-bits, or name the target"
+            );
+        }
+        Ok(target::custom(word_bits.unwrap_or(8 * c0.size as u32), usize::try_from(words)?)?)
+    }
+
     /// Checks the arrays against `target`. `y` is read only if `labelled`.
     pub fn reader(&mut self, target: Spec, labelled: bool) -> Result<Reader<'_>> {
         Reader::new(&self.path, &mut self.handles, target, labelled)
@@ -96,9 +117,8 @@ impl Archive {
 
 /// The pairs and labels of an archive, in order.
 pub struct Reader<'a> {
-    pub samples: u64,
-    /// Pairs in a sample.
-    pub pairs: usize,
+    /// Samples, and pairs in each.
+    shape: [u64; 2],
     path: &'a Path,
     target: Spec,
     left: u64,
@@ -114,6 +134,7 @@ impl<'a> Reader<'a> {
         let (samples, pairs) = match shape[..] {
             [samples, pairs, last] if last == words => (samples, pairs),
             [samples, last] if last == words => (samples, 1),
+            [samples] if words == 1 => (samples, 1),
             _ => bail!("c0 is shaped {shape:?}, but {name} needs (samples, pairs, {words})"),
         };
         ensure!(samples > 0 && pairs > 0, "it holds no samples");
@@ -134,11 +155,16 @@ impl<'a> Reader<'a> {
                 counted(samples, "sample")
             );
         }
-        Ok(Self { path, target, samples, pairs: pairs as usize, left: samples * pairs, outputs: [c0, c1], y })
+        Ok(Self { path, target, shape: [samples, pairs], left: samples * pairs, outputs: [c0, c1], y })
+    }
+}
+
+impl samples::Reader for Reader<'_> {
+    fn shape(&self) -> [u64; 2] {
+        self.shape
     }
 
-    /// The next pairs, at most `count`, or `None` at the end.
-    pub fn next_pairs(&mut self, count: usize) -> Result<Option<Pairs>> {
+    fn next_pairs(&mut self, count: usize) -> Result<Option<Pairs>> {
         let count = self.left.min(count as u64) as usize;
         if count == 0 {
             return Ok(None);
@@ -153,16 +179,10 @@ impl<'a> Reader<'a> {
         Ok(Some(Pairs { c0: c0?, c1: c1?, words }))
     }
 
-    /// The next `count` labels, or none if the reader is not labelled.
-    pub fn next_labels(&mut self, count: usize) -> Result<Vec<bool>> {
+    fn next_labels(&mut self, count: usize) -> Result<Vec<bool>> {
         let labels = self.y.as_mut().map(|y| y.read(count, 1, || "a label, which is 0 or 1".into()));
         let labels = labels.transpose().with_context(|| self.path.display().to_string())?;
         Ok(labels.into_iter().flatten().map(|label| label == 1).collect())
-    }
-
-    /// The share of the pairs that has been read.
-    pub fn fraction(&self) -> f64 {
-        1.0 - self.left as f64 / (self.samples as f64 * self.pairs as f64)
     }
 }
 
@@ -181,6 +201,16 @@ impl<'a> Array<'a> {
         let context = || format!("the array {name}");
         let file = archive.by_index(index).with_context(context)?;
         let len = file.size();
+        ensure!(
+            len <= MAX_ARRAY_BYTES,
+            "the array {name} unpacks to {} GiB, past the limit of 256",
+            len >> 30
+        );
+        ensure!(
+            name == "y" || len <= MAX_COMPRESSION.1 || len / MAX_COMPRESSION.0 <= file.compressed_size(),
+            "the array {name} unpacks to {} MiB, past the limit of 200 times its packed size",
+            len >> 20
+        );
         Ok(Self { name, values: Integers::new(file, len).with_context(context)?, read: 0 })
     }
 

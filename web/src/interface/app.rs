@@ -12,7 +12,7 @@ use super::{
     jobs::{DEVICES, use_device_status},
     lab::Lab,
     learn::{CHAPTERS, Learn},
-    library::{Entry, Library, Origin},
+    library::{Entry, Library, Origin, use_library},
     models::Models,
     widgets::{Footer, Masthead, problem},
 };
@@ -60,10 +60,10 @@ pub fn App(props: &Props) -> Html {
     let dismiss = failure.setter();
     html! {
         <ContextProvider<Address> context={address.clone()}>
-            <ContextProvider<Library> context={library.clone()}>
+            <ContextProvider<Library> context={library}>
                 <div class="page" onclick={move |event| _ = follow_link(&address, &event)}
                     ondragover={|event: DragEvent| event.prevent_default()} ondrop={move |event| _ = on_drop.emit(event)}>
-                    <Screens has_served={library.entries.iter().any(|entry| entry.origin == Origin::Server)} />
+                    <Screens />
                     if let Some(failure) = &*failure {
                         <aside class="toast" aria-label="Message">
                             { problem(failure) }<button onclick={move |_| dismiss.set(None)}>{ "Dismiss" }</button>
@@ -84,19 +84,13 @@ fn follow_link(address: &Address, event: &MouseEvent) -> Option<()> {
     })
 }
 
-#[derive(Properties, PartialEq)]
-struct ScreensProps {
-    /// Whoever serves a model wants to see it first.
-    has_served: bool,
-}
-
 #[component]
-fn Screens(&ScreensProps { has_served }: &ScreensProps) -> Html {
+fn Screens() -> Html {
+    let served = use_library().entries.iter().find(|entry| entry.origin == Origin::Server).cloned();
     let (address, status) = (use_address(), use_device_status());
     let ((page, device), problem) = use_setup(|address| {
-        let mut pages: Vec<_> =
-            CHAPTERS.iter().map(|chapter| chapter.page).chain(["lab", "models"]).collect();
-        pages.rotate_right(usize::from(has_served));
+        let pages: Vec<_> = CHAPTERS.iter().map(|chapter| chapter.page).chain(["lab", "models"]).collect();
+
         Ok((address.choice("page", &pages)?, address.choice("device", &DEVICES)?))
     });
     let chapter = CHAPTERS.iter().position(|chapter| chapter.page == page);
@@ -113,11 +107,15 @@ fn Screens(&ScreensProps { has_served }: &ScreensProps) -> Html {
         }
     });
     // Coming back to the lab finds the same settings, and so the run that they started.
-    let lab_link = use_mut_ref(|| None);
+    let lab = use_mut_ref(|| None);
     if page == "lab" {
-        lab_link.replace(Some(address.with(&[])));
+        lab.replace(Some(address.clone()));
     }
-    let lab_link = lab_link.borrow().clone().unwrap_or_else(|| address.link("lab", &[]));
+    let device_asked = address.get("device").unwrap_or_default();
+    let lab_link = lab
+        .borrow()
+        .as_ref()
+        .map_or_else(|| address.link("lab", &[]), |lab| lab.with(&[("device", &device_asked)]));
     html! {
         <>
             <Masthead screen={if chapter.is_some() { "Learn" } else { title }} {lab_link} status={status.clone()} />
@@ -125,6 +123,11 @@ fn Screens(&ScreensProps { has_served }: &ScreensProps) -> Html {
                 { problem }
                 if let Some(notice) = status.notice {
                     <p class="problem" role="alert">{ format!("{notice} The page goes on with the CPU.") }</p>
+                }
+                if let (Some(model), None) = (served, address.get("page")) {
+                    <p class="offer">
+                        { "This server offers a model: " }<a href={address.link("models", &[("model", &model.name)])}>{ model.title().to_owned() }</a>
+                    </p>
                 }
                 <div key={device}>
                     if let Some(chapter) = chapter {

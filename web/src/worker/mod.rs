@@ -61,12 +61,13 @@ async fn attend(job: u32, line: Rc<Line>, request: String, model: Vec<u8>) {
 async fn perform(request: Request, model: &[u8], line: &Line) -> Result<()> {
     // A job that the next keystroke has already replaced ends here.
     line.wait(0).await;
-    let (device, model) = (&device().await?, || Model::from_bytes(model));
+    let (device, any_model) = (&device().await?, || Model::from_bytes(model));
+    let model = || any_model().and_then(|model| model.card.experiment.check_runs().map(|()| model));
     match request {
         Request::Greet(_) => training::greet(line),
-        Request::Inspect(_) => scoring::inspect(&model()?, line),
+        Request::Inspect(_) => scoring::inspect(&any_model()?, line),
         Request::Score(task) => scoring::score(task, &model()?, device, line).await?,
-        Request::Judge(task) => scoring::judge(task, &model()?, device, line).await?,
+        Request::Judge(task) => scoring::judge(task, &any_model()?, device, line).await?,
         Request::Test(task) => scoring::test(task, &model()?, device, line).await?,
         Request::Walk(task) => scoring::walk(task, &model()?, device, line).await?,
         Request::Verify(task) => scoring::verify(task, &model()?, device, line).await?,

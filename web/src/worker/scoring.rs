@@ -7,7 +7,6 @@ use ndlab_core::{
     evaluation::{Evidence, Scored, Scorer},
     model_file::Model,
     notation::{Count, counted},
-    plan::Plan,
     samples::{Generator, Pairs, Stream},
     verification,
 };
@@ -21,14 +20,15 @@ const FIRST_SAMPLES: usize = 32;
 const PART_SAMPLES: usize = 1000;
 
 pub fn inspect(model: &Model, line: &Line) {
-    let (architecture, plan) = (model.architecture(), Plan::of_card(&model.card));
-    let is_one_run =
-        model.card.training.budget.is_some() && model.card.training.lineage == Default::default();
+    let (architecture, card) = (model.architecture(), &model.card);
+    let run = <[_; 1]>::try_from(card.lineage().earlier)
+        .ok()
+        .filter(|[run]| run.data.is_none() && !card.commands().is_empty());
     let description = Description {
         card: model.card.clone(),
         values: architecture.blueprint().size() as u64,
-        flops: architecture.blueprint().flops() * architecture.groups() as u64,
-        rerun: is_one_run.then(|| (plan.settings.flags(), plan.settings.command())),
+        flops: architecture.flops(),
+        rerun: run.map(|[run]| run.settings(card)).map(|settings| (settings.flags(), settings.command())),
     };
     line.send::<Inspect>(1.0, &description);
 }

@@ -87,7 +87,7 @@ impl Host for Reporter<'_> {
         if let Some(shown) = self.shown.as_mut().filter(|_| self.line.is_due(0.0)) {
             shown.phase = match progress.phase {
                 Phase::Counting => "counting",
-                Phase::Baseline => "testing the table",
+                Phase::Baseline => "measuring the table",
                 Phase::Training | Phase::Validating => "training",
                 Phase::Calibrating => "calibrating",
                 Phase::Testing => "testing",

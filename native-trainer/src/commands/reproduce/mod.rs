@@ -2,7 +2,7 @@ mod estimate;
 mod results;
 mod table;
 
-use std::{path::PathBuf, time::Instant};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use ndlab_core::{
@@ -127,7 +127,7 @@ pub async fn run(args: Args) -> Result<()> {
     for (index, (task, output)) in pending.iter().zip(outputs).enumerate() {
         let (name, time) = (&task.preset.name, terminal::duration(seconds[index]));
         terminal::note(format!("[{}/{}] {name}, seed {}, about {time}", index + 1, pending.len(), task.seed));
-        let mut session = Session { device: &device, origin: Instant::now(), model: None, verbose: false };
+        let mut session = Session::new(&device, None);
         output.write(&session.train_stages(&task.jobs).await?.model.to_bytes())?;
     }
     print(&args, &folder.rows(&presets, |path| tasks.iter().any(|task| task.path == path))?)

@@ -98,10 +98,7 @@ pub async fn run(args: Args) -> Result<()> {
         ));
         let training = TrainingSettings { time: Some(Seconds(errand.seconds)), ..Default::default() };
         let job = Settings { experiment: errand.lesson.settings(), training, ..Default::default() }.job()?;
-        let model = Session { device: &device, origin: Instant::now(), model: None, verbose: false }
-            .train(&job)
-            .await?
-            .model;
+        let model = Session::new(&device, None).train(&job).await?.model;
         kept.map(|kept| kept.write(&model.to_bytes())).transpose()?;
         for pairs in &errand.pairs {
             let test = test(&model, *pairs, SUM_SHARE * args.time.0, &device).await?;

@@ -2,7 +2,7 @@ mod referee;
 mod search;
 mod space;
 
-use std::{path::PathBuf, time::Instant};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use ndlab_core::plan::Plan;
@@ -93,8 +93,7 @@ pub async fn run(args: Args) -> Result<()> {
     output.write(config.as_bytes())?;
     terminal::note("Training the best settings once more, for the test.");
     let job = search.job(&Plan::from_toml(config)?)?;
-    let mut session =
-        Session { device: &device, origin: Instant::now(), model: search.start.clone(), verbose: false };
+    let mut session = Session::new(&device, search.start.clone());
     let test = session.train(&job).await?.model.card.test;
 
     let trials: Vec<_> =

@@ -55,7 +55,8 @@ impl<U> Job<U> {
 
 /// One run of one task.
 struct Attempt<U> {
-    latest: RefCell<(Option<Rc<U>>, Rc<[u8]>)>,
+    update: RefCell<Option<Rc<U>>>,
+    file: RefCell<Rc<[u8]>>,
     fraction: Cell<f64>,
     state: RefCell<State>,
     remote: Rc<Remote>,
@@ -80,7 +81,8 @@ pub fn use_model_job<T: Task>(task: Option<T>, model: Option<Rc<Entry>>) -> Job<
     let (redraw, restarts) = (use_force_update(), use_state(|| 0));
     let key = (task, model, *restarts);
     let attempt = use_memo(key.clone(), |(task, ..)| Attempt {
-        latest: RefCell::default(),
+        update: RefCell::default(),
+        file: RefCell::default(),
         fraction: Cell::new(0.0),
         state: RefCell::new(if task.is_some() { State::Running } else { State::Idle }),
         remote: Rc::default(),
@@ -96,7 +98,7 @@ pub fn use_model_job<T: Task>(task: Option<T>, model: Option<Rc<Entry>>) -> Job<
         }
     });
 
-    let (update, file) = attempt.latest.borrow().clone();
+    let (update, file) = (attempt.update.borrow().clone(), attempt.file.borrow().clone());
     let (state, fraction, remote) =
         (attempt.state.borrow().clone(), attempt.fraction.get(), attempt.remote.clone());
     let stop = Callback::from(move |()| {
@@ -118,10 +120,11 @@ async fn follow<T: Task>(
         let interval = if browser::prefers_reduced_motion() { CALM_MILLISECONDS } else { 0.0 };
         move |Update { json, fraction, file }| {
             match serde_json::from_str(&json) {
-                Ok(update) => _ = attempt.latest.replace((Some(Rc::new(update)), file.into())),
+                Ok(update) => _ = attempt.update.replace(Some(Rc::new(update))),
                 // JSON has no infinity.
                 Err(_) => attempt.end(State::Failed("the network's values are too large to show".into())),
             }
+            attempt.file.replace(file.into());
             attempt.fraction.set(fraction);
             if Date::now() - drawn.get() >= interval || attempt.remote.is_cancelled() {
                 drawn.set(Date::now());

@@ -14,12 +14,16 @@ const SURVEY_SAMPLES: u64 = 512;
 #[component]
 pub fn Card(Props { model, description, seed }: &Props) -> Html {
     let (address, card, training) = (use_address(), &description.card, &description.card.training);
-    let task = (card.network.attention != Attention::None)
+    let can_run = card.experiment.target().can_run();
+    let task = (can_run && card.network.attention != Attention::None)
         .then_some(Average { seed: *seed, samples: SURVEY_SAMPLES });
     let survey = use_model_job(task, Some(model.clone()));
     let origin = match &training.lineage.imported_from {
         Some(file) => format!("from the weights of {file}"),
-        None => format!("seed {}", training.seed),
+        None => training
+            .data
+            .as_ref()
+            .map_or(format!("seed {}", training.seed), |file| format!("from the samples of {file}")),
     };
     let facts = [
         ("Task", card.experiment.to_string()),
@@ -47,14 +51,17 @@ pub fn Card(Props { model, description, seed }: &Props) -> Html {
     html! {
         <>
             <p class="prose">{ model.about.clone() }</p>
+            if !can_run { <p class="prose">{ "This page does not have the model's cipher, so it cannot test the claim. It can score outputs that you paste." }</p> }
             <div class="pair">
                 { figures::accuracy("Test accuracy, as the file claims it", &card.test) }
                 { training.baseline.as_ref().map(|table| figures::accuracy("A table of counts, as the file claims it", table)) }
             </div>
             <dl class="facts">for (name, value) in facts { <dt>{ name }</dt><dd>{ value }</dd> }</dl>
             <div class="controls">
-                <a class="button primary" href={address.link("inside", &[("model", &model.name)])}>{ "Look inside" }</a>
-                <a class="button" href={address.link("pairs", &[("model", &model.name)])}>{ "Add up pairs" }</a>
+                if can_run {
+                    <a class="button primary" href={address.link("inside", &[("model", &model.name)])}>{ "Look inside" }</a>
+                    <a class="button" href={address.link("pairs", &[("model", &model.name)])}>{ "Add up pairs" }</a>
+                }
                 <button id="download" onclick={move |_| downloaded.clone().download()}>{ "Download" }</button>
             </div>
             if let Some((_, command)) = &description.rerun { <Command text={command.clone()} /> }

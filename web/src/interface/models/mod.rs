@@ -45,7 +45,7 @@ pub fn Models() -> Html {
     html! {
         <div class="models">
             <div class="catalogue">
-                <div class="controls"><div class="narrow"><ModelMenu model={model.clone()} clears={&["c0", "c1", "test-seed"][..]} /></div><FilePicker /></div>
+                <div class="controls"><div class="narrow"><ModelMenu model={model.clone()} clears={&["test-seed"][..]} /></div><FilePicker /></div>
                 <p class="note">{ "Or drop a model file anywhere." }</p>
                 <nav aria-label="Models">
                     { for [(Origin::User, "Yours"), (Origin::Server, "On this server"), (Origin::Gallery, "Gallery")].map(shelf) }
@@ -56,7 +56,7 @@ pub fn Models() -> Html {
                 { problem }
                 { inspection.show(|description| {
                     let props = Props { model: model.clone(), description: description.clone(), seed };
-                    html!(<><card::Card ..props.clone() /><claim::Claim ..props.clone() /><paste::Paste ..props /></>)
+                    html!(<><card::Card ..props.clone() />if description.card.experiment.target().can_run() { <claim::Claim ..props.clone() /> }<paste::Paste ..props /></>)
                 }) }
             </article>
         </div>

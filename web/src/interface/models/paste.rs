@@ -6,31 +6,21 @@ use yew::prelude::*;
 
 use super::Props;
 use crate::{
-    interface::{address::use_address, figures, jobs::use_model_job},
+    interface::{figures, jobs::use_model_job},
     protocol::Judge,
 };
 
-/// Hosts refuse an address of much more, so longer outputs stay out of it.
-const MAX_LINKED: usize = 1000;
-
+/// The outputs stay out of the address, which a reload would send to the site's host.
 #[component]
 pub fn Paste(Props { model, description, seed }: &Props) -> Html {
-    let (address, experiment) = (use_address(), &description.card.experiment);
-    let (long, examples) = (use_state(<[String; 2]>::default), use_mut_ref(|| 0));
-    let texts = [("c0", 0), ("c1", 1)].map(|(name, side)| address.get(name).unwrap_or(long[side].clone()));
-    let [c0, c1] = texts.clone();
+    let (experiment, texts, examples) =
+        (&description.card.experiment, use_state(<[String; 2]>::default), use_mut_ref(|| 0));
+    let [c0, c1] = (*texts).clone();
     let is_whole = !c0.trim().is_empty() && !c1.trim().is_empty();
     let score = use_model_job(is_whole.then_some(Judge { c0, c1 }), Some(model.clone()));
 
-    let enter = Callback::from(move |texts: [String; 2]| {
-        let [linked, kept] = [true, false].map(|is_short| {
-            texts
-                .clone()
-                .map(|text| if (text.len() <= MAX_LINKED) == is_short { text } else { String::new() })
-        });
-        long.set(kept);
-        address.replace(&address.with(&[("c0", &linked[0]), ("c1", &linked[1])]));
-    });
+    let (setter, texts) = (texts.setter(), (*texts).clone());
+    let enter = Callback::from(move |texts| setter.set(texts));
     let field = |side: usize, label: &'static str, name: &'static str| {
         let (value, texts) = (texts[side].clone(), texts.clone());
         let oninput = enter.reform(move |event: InputEvent| {
@@ -68,7 +58,7 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
                 experiment.spec().output_digits(), ndlab_core::notation::counted(experiment.pairs() as u64, "pair")
             ) }</p>
             <div class="pair">{ field(0, "First outputs", "c0") }{ field(1, "Second outputs", "c1") }</div>
-            <div class="controls">{ example(true) }{ example(false) }</div>
+            if experiment.target().can_run() { <div class="controls">{ example(true) }{ example(false) }</div> }
             { score.show(|log_odds| html!(<p class="verdict" id="score" role="status">{ figures::score(**log_odds) }</p>)) }
         </>
     }

@@ -52,8 +52,8 @@ pub fn Footer(FooterProps { device }: &FooterProps) -> Html {
         .collect();
     html! {
         <footer>
-            <p class="note">{ "Every figure is computed in this browser, and nothing leaves it. The address holds all \
-                that you see, so the same link shows the same samples to anyone." }</p>
+            <p class="note">{ "Every figure is computed in this browser, and nothing leaves it. The address holds your \
+                settings and the seed, so the same link shows the same samples to anyone." }</p>
             <div class="controls">
                 <Field label="Seed" name="seed" value="0" clears={&["guesses"][..]} />
                 <Menu label="Device" name="device" value={*device} {options} />
