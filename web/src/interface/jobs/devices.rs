@@ -134,6 +134,11 @@ pub fn use_device_status() -> DeviceStatus {
     use_effect_with((), |()| {
         POOL.with_borrow_mut(|pool| pool.on_change = Callback::from(move |()| redraw.force_update()))
     });
+    use_effect_with(choice(), |choice| {
+        if *choice == "webgpu" {
+            spawn_local(async { drop(gpu().await) });
+        }
+    });
     POOL.with_borrow(|pool| {
         let (device, reason, notice) = match (choice(), &pool.gpu) {
             ("cpu", _) | (_, Gpu::Untried) => ("CPU", "", None),
