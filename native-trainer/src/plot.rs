@@ -85,11 +85,15 @@ fn chart<'a, 'b>(
 }
 
 fn learning_curve(area: &Area, history: &[Checkpoint]) -> Result<()> {
-    let most = history.iter().map(|checkpoint| checkpoint.samples).max().unwrap_or(0).max(1) as f64;
-    let (unit, label) = if most < 1e6 { (1e3, "thousands of samples") } else { (1e6, "millions of samples") };
-    let points = history.iter().map(|checkpoint| {
-        (checkpoint.samples as f64 / unit, 100.0 * checkpoint.validation_accuracy.clamp(0.0, 1.0))
-    });
+    let (name, place) = Checkpoint::axis(history);
+    let most = history.iter().map(place).fold(1e-3, f64::max);
+    let (unit, label) = match most {
+        1e6.. => (1e6, format!("millions of {name}")),
+        1e3.. => (1e3, format!("thousands of {name}")),
+        _ => (1.0, name.into()),
+    };
+    let points =
+        history.iter().map(|checkpoint| (place(checkpoint) / unit, 100.0 * checkpoint.validation_accuracy));
     // The first weights' 50% would flatten the rest of the curve.
     let points: Vec<_> = points.skip(usize::from(history.len() > 2)).collect();
     let (low, high) =
@@ -98,7 +102,7 @@ fn learning_curve(area: &Area, history: &[Checkpoint]) -> Result<()> {
     let mut chart = chart(
         area,
         "Learning curve",
-        (label, 0.0..most / unit),
+        (&label, 0.0..most / unit),
         ("validation accuracy, %", low - margin..(high + margin).min(100.05)),
     )?;
     chart.draw_series(LineSeries::new(points, INK.filled().stroke_width(2)).point_size(2))?;

@@ -24,6 +24,8 @@ fn a_model_goes_from_the_page_to_the_command_and_back() {
     assert!(percent(&test) == shown && test["accuracy"].as_f64() > Some(0.95), "{test}");
 
     // The command sees the same samples from the same first weights, and only rounds otherwise.
+    page.click(".command button");
+    page.wait_for(".command button", "Copied");
     let command = page.text(".command code").replace("ndlab ", "");
     sandbox.text(&format!("{command} --device cpu --precision full -o command.safetensors"));
     let history = sandbox.json("inspect command.safetensors")["training"]["history"].take();

@@ -57,7 +57,7 @@ fn a_bad_address_gets_a_message_and_the_page_keeps_its_state() {
         ("device=abacus", "unknown device"),
         ("page=guess&guesses=2", "guesses takes"),
         ("page=models&model=gone", "there is no model \"gone\""),
-        ("page=lab&filters=many", "filters"),
+        ("page=lab&filters=many", "\"many\" is not a whole number"),
         ("page=lab&batch=1e5&filters=64", "the page's limit"),
     ] {
         visit.open(query);

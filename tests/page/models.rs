@@ -42,7 +42,13 @@ fn a_served_model_is_verified_and_scores_pasted_outputs_as_the_command_does() {
 fn a_models_text_stays_text_a_false_claim_is_refuted_and_a_bad_file_changes_nothing() {
     let visit = Visit::new();
     let (page, sandbox) = (&visit.browser, &visit.sandbox);
-    visit.open("page=models");
+    visit.open("");
+    page.evaluate("{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([await (await fetch('gallery/speck32-64-5r.safetensors')).blob()], 'dropped'));
+        document.querySelector('h1').dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }));
+    }");
+    page.wait_for("h1", "dropped");
     let mut file = with_card(&sandbox.read(CBAM), "/test/accuracy", json!(0.999));
     for pointer in ["/training/device", "/test/view"] {
         file = with_card(&file, pointer, json!("=1+1<img src=x>"));

@@ -90,7 +90,8 @@ named_choices! {
     }
 }
 
-/// One validation during training. All of a run's checkpoints use the same samples.
+/// One validation during training. All of a run's checkpoints use the same samples, except that
+/// random first weights may get fewer.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Training samples so far.
@@ -103,6 +104,18 @@ pub struct Checkpoint {
     pub validation_loss: f64,
     /// The accuracy after calibration.
     pub validation_accuracy: f64,
+}
+
+impl Checkpoint {
+    /// The name of what a learning curve runs along, and each checkpoint's place on it. That is the
+    /// samples, unless a network has gone again through those that its table had counted.
+    pub fn axis(history: &[Self]) -> (&'static str, fn(&Self) -> f64) {
+        if history.is_sorted_by(|a, b| a.samples < b.samples) {
+            ("training samples", |point| point.samples as f64)
+        } else {
+            ("seconds", |point| point.seconds)
+        }
+    }
 }
 
 /// The kept checkpoint, on validation samples that had no part in choosing it.

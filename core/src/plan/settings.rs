@@ -135,7 +135,14 @@ impl Settings {
             }
             // One key at a time, so that an error can name it. TOML's nan and inf arrive as null.
             let alone = Map::from_iter([(key.clone(), value.clone())]);
-            let fault = serde_json::from_value::<Self>(alone.into()).err().map(|error| error.to_string());
+            let fault = serde_json::from_value::<Self>(alone.into()).err().map(|error| {
+                // serde names Rust's types.
+                match error.to_string().rsplit_once("expected ") {
+                    Some((_, "usize" | "u32" | "u64")) => format!("{value} is not a whole number from 0"),
+                    Some((_, "f64")) => format!("{value} is not a number"),
+                    _ => error.to_string(),
+                }
+            });
             if let Some(fault) = fault.or(value.is_null().then(|| "expected a finite number".into())) {
                 return Err(Error::Invalid(format!("the value of {key:?}: {fault}")));
             }

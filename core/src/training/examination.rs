@@ -15,6 +15,8 @@ use crate::{
     samples::Stream,
 };
 
+/// A long run scores its random first weights only for so long, to learn its speed.
+const PROBE_SECONDS: f64 = 0.25;
 /// After an interruption, the most for each of the validation, the calibration and the test.
 const HURRIED_SECONDS: f64 = 1.5;
 
@@ -50,18 +52,28 @@ impl Run {
                 .await?;
         }
         let began = host.seconds();
-        let allowance = self
+        // Random first weights are no candidate, however lucky.
+        let is_candidate = self.record.samples > 0 || self.lineage != Lineage::default();
+        let mut allowance = self
             .record
             .validation_samples
             .map_or(self.record.pace.first_validation(began), Allowance::exactly);
+        let is_probe =
+            !is_candidate && allowance.deadline.is_finite() && allowance.deadline > began + PROBE_SECONDS;
+        if is_probe {
+            allowance.deadline = began + PROBE_SECONDS;
+        }
         let (Fit { loss, .. }, scored) =
             self.validate((Purpose::Choosing, Phase::Validating), &raw, allowance, host).await?;
         let tally = scored.tally();
-        self.record.validation_samples.get_or_insert(tally.samples());
         self.record.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
+        let size = if is_probe {
+            self.record.pace.extrapolated_validation().min(self.most_for_choosing())
+        } else {
+            0
+        };
+        self.record.validation_samples.get_or_insert(size.max(tally.samples()));
 
-        // Random first weights are no candidate, however lucky.
-        let is_candidate = self.record.samples > 0 || self.lineage != Lineage::default();
         let reached =
             is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
         // The table is often all that there is to find, so a network must prove that it adds to it.
@@ -125,6 +137,14 @@ impl Run {
         Ok((fit, all))
     }
 
+    /// Half of a file's validation part is kept for the calibration.
+    fn most_for_choosing(&self) -> u64 {
+        self.job
+            .source(self.job.architecture().experiment(), Stream::Validation)
+            .limit()
+            .map_or(u64::MAX, |limit| limit / 2)
+    }
+
     /// Scores the samples for this purpose, and hands each step's to `take`.
     async fn score(
         &mut self,
@@ -140,9 +160,7 @@ impl Run {
             Purpose::Choosing => (Stream::Validation, 0),
         };
         let source = self.job.source(self.job.architecture().experiment(), stream);
-        // Half of a file's validation part is kept for the calibration.
-        let most =
-            source.limit().filter(|_| purpose == Purpose::Choosing).map_or(u64::MAX, |limit| limit / 2);
+        let most = if purpose == Purpose::Choosing { self.most_for_choosing() } else { u64::MAX };
         let mut scorer = Scorer::new(distinguisher, source, first..first + allowance.samples.min(most))?;
         if purpose == Purpose::Calibrating {
             // Rounding would leave an offset, which a sum over many pairs multiplies.

@@ -93,6 +93,11 @@ impl Pace {
         }
     }
 
+    /// The size that the first validation would have had, at the speed that a part of it has shown.
+    pub fn extrapolated_validation(&self) -> u64 {
+        ((self.scoring_speed * self.seconds_for_validation()) as u64).min(MAX_VALIDATION)
+    }
+
     pub fn calibration(&self, now: f64) -> Allowance {
         let affordable = self.budget.total_samples().map_or(u64::MAX, |total| (total / 2).max(MIN_SAMPLES));
         let deadline =

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Result;
 use ndlab_core::{
@@ -52,8 +52,8 @@ fn config(card: &Card) -> String {
     let advice = imported.map(|source| {
         format!("# The first weights were those of {}: import it, and add --from.\n", plain(source))
     });
-    let data = card.lineage().earlier.into_iter().filter_map(|stage| stage.data);
-    let data = data.map(|name| {
+    let data: BTreeSet<_> = card.lineage().earlier.into_iter().filter_map(|stage| stage.data).collect();
+    let data = data.into_iter().map(|name| {
         format!("# It trained on {}: add --data, as the plain `ndlab inspect` shows.\n", plain(&name))
     });
     advice.into_iter().chain(data).chain([Plan::of_card(card).to_toml()]).collect()

@@ -120,18 +120,11 @@ pub fn histogram(Histogram { low, width, shares }: &Histogram) -> Box<Chart> {
 
 /// The validation accuracy and the losses, up to so many `samples` at least.
 pub fn learning_curves(history: &[Checkpoint], samples: u64) -> Html {
-    let x = Axis::new(
-        "training samples",
-        0.0,
-        history.iter().map(|point| point.samples).fold(samples.max(1), u64::max) as f64,
-    );
+    let (name, place) = Checkpoint::axis(history);
+    let least = if name == "seconds" { 0.0 } else { samples as f64 };
+    let x = Axis::new(name, 0.0, history.iter().map(place).fold(least, f64::max));
     let series = |name, ink, style, value: fn(&Checkpoint) -> Option<f64>| {
-        Series::new(
-            name,
-            ink,
-            style,
-            history.iter().filter_map(|point| Some((point.samples as f64, value(point)?))),
-        )
+        Series::new(name, ink, style, history.iter().filter_map(|point| Some((place(point), value(point)?))))
     };
     let accuracy =
         series("validation", Ink::Plain, Style::Line, |point| Some(100.0 * point.validation_accuracy));
