@@ -195,7 +195,10 @@ impl Dataset {
         let ([test, validation], tenth) =
             (self.repeated().map(|count| grouped(count as u64)), grouped(self.part(Stream::Test).end));
         let repeats = (test != "0" || validation != "0").then(|| {
-            format!("{test} of the {tenth} test samples and {validation} of the validation samples are duplicates of samples in another part, so the accuracy may be too high")
+            format!(
+                "{test} of the {tenth} test samples and {validation} of the validation samples are \
+                     duplicates of samples in another part, so the accuracy may be too high"
+            )
         });
         let (all, real) = (self.labels.len() as f64, self.labels.iter().filter(|real| **real).count() as f64);
         // A small file may be that far off by chance.
@@ -203,7 +206,10 @@ impl Dataset {
             real.min(all - real) < BALANCED * all && (real - all / 2.0).abs() > 1.5 * all.sqrt();
         let imbalance = is_unbalanced.then(|| {
             let [real, commoner] = [real, real.max(all - real)].map(|count| 100.0 * count / all);
-            format!("the labels are unbalanced: {real:.1}% are 1, so always naming the commoner one scores {commoner:.1}%")
+            format!(
+                "the labels are unbalanced: {real:.1}% are 1, so always naming the commoner one scores \
+                     {commoner:.1}%"
+            )
         });
         repeats.into_iter().chain(imbalance).collect()
     }

@@ -30,7 +30,8 @@ impl Spec {
         );
         require!(
             found == needed || is_number,
-            "{} has {found} hex digits, but an output of {name} has {needed}: if a spreadsheet dropped its leading zeros, write the values again, with 0x before each",
+            "{} has {found} hex digits, but an output of {name} has {needed}: if a spreadsheet dropped its \
+             leading zeros, write the values again, with 0x before each",
             quoted(text)
         );
         let mut digits = std::iter::repeat_n(0, needed - found).chain(digits);
@@ -70,7 +71,8 @@ pub fn hex_digits(text: &str) -> Result<Vec<u8>> {
     require!(!text.is_empty(), "it is empty");
     require!(
         !text.contains(['.', ',', '+']) || text.replace(',', ".").parse::<f64>().is_err(),
-        "{} is a number as a spreadsheet makes of hex, so its digits are lost: write the values again, with 0x before each",
+        "{} is a number as a spreadsheet makes of hex, so its digits are lost: write the values again, with \
+         0x before each",
         quoted(text)
     );
     Err(Error::Invalid(format!("{} is not in hex", quoted(text))))

@@ -67,7 +67,8 @@ fn with_site(app: Router, folder: Option<PathBuf>) -> Result<Router> {
         folder.map_or_else(|| std::env::current_exe().map(|program| program.with_file_name("site")), Ok)?;
     ensure!(
         folder.join("index.html").is_file(),
-        "the page is not in {}: build it with `cargo xtask site` in ndlab's sources, or take the folder `site` from a release's archive, and give it as --site",
+        "the page is not in {}: build it with `cargo xtask site` in ndlab's sources, or take the folder \
+         `site` from a release's archive, and give it as --site",
         folder.display()
     );
     Ok(app.fallback_service(ServeDir::new(folder)))

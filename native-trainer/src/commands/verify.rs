@@ -49,12 +49,10 @@ pub async fn run(args: Args) -> Result<()> {
     let (verdict, reason) = report.conclusion();
 
     let mut object = json!(report);
-    let more = json!({ "verdict": verdict, "reason": reason, "margin": report.margin(), "seed": seed, "experiment": model.card.experiment, "device": device.api() });
-    object
-        .as_object_mut()
-        .into_iter()
-        .zip(more.as_object().cloned())
-        .for_each(|(object, more)| object.extend(more));
+    (object["verdict"], object["reason"], object["margin"]) =
+        (json!(verdict), json!(reason), json!(report.margin()));
+    (object["seed"], object["experiment"], object["device"]) =
+        (json!(seed), json!(model.card.experiment), json!(device.api()));
     let rows = report.rows().map(|(name, figures)| {
         let [accuracy, low, high] =
             [figures.accuracy, figures.interval[0], figures.interval[1]].map(|share| 100.0 * share);

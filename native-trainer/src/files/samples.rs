@@ -89,7 +89,13 @@ pub fn read_dataset(
     })?;
 
     let widest = is_sized_by_type.then(|| data.widest_word()).filter(|widest| *widest < spec.word_bits);
-    let narrow = widest.map(|widest| format!("the words are taken to have their type's {} bits, but none needs more than {widest}: give --word-bits", spec.word_bits));
+    let narrow = widest.map(|widest| {
+        format!(
+            "the words are taken to have their type's {} bits, but none \
+        needs more than {widest}: give --word-bits",
+            spec.word_bits
+        )
+    });
     data.warnings()
         .into_iter()
         .chain(narrow)

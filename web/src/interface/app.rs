@@ -61,12 +61,17 @@ pub fn App(props: &Props) -> Html {
     html! {
         <ContextProvider<Address> context={address.clone()}>
             <ContextProvider<Library> context={library}>
-                <div class="page" onclick={move |event| _ = follow_link(&address, &event)}
-                    ondragover={|event: DragEvent| event.prevent_default()} ondrop={move |event| _ = on_drop.emit(event)}>
+                <div
+                    class="page"
+                    onclick={move |event| _ = follow_link(&address, &event)}
+                    ondragover={|event: DragEvent| event.prevent_default()}
+                    ondrop={move |event| _ = on_drop.emit(event)}
+                >
                     <Screens />
                     if let Some(failure) = &*failure {
                         <aside class="toast" aria-label="Message">
-                            { problem(failure) }<button onclick={move |_| dismiss.set(None)}>{ "Dismiss" }</button>
+                            { problem(failure) }
+                            <button onclick={move |_| dismiss.set(None)}>{ "Dismiss" }</button>
                         </aside>
                     }
                 </div>
@@ -118,7 +123,11 @@ fn Screens() -> Html {
         .map_or_else(|| address.link("lab", &[]), |lab| lab.with(&[("device", &device_asked)]));
     html! {
         <>
-            <Masthead screen={if chapter.is_some() { "Learn" } else { title }} {lab_link} status={status.clone()} />
+            <Masthead
+                screen={if chapter.is_some() { "Learn" } else { title }}
+                {lab_link}
+                status={status.clone()}
+            />
             <main>
                 { problem }
                 if let Some(notice) = status.notice {
@@ -126,15 +135,14 @@ fn Screens() -> Html {
                 }
                 if let (Some(model), None) = (served, address.get("page")) {
                     <p class="offer">
-                        { "This server offers a model: " }<a href={address.link("models", &[("model", &model.name)])}>{ model.title().to_owned() }</a>
+                        { "This server offers a model: " }
+                        <a href={address.link("models", &[("model", &model.name)])}>
+                            { model.title().to_owned() }
+                        </a>
                     </p>
                 }
                 <div key={device}>
-                    if let Some(chapter) = chapter {
-                        <Learn {chapter} />
-                    } else if page == "models" {
-                        <Models />
-                    }
+                    if let Some(chapter) = chapter { <Learn {chapter} /> } else if page == "models" { <Models /> }
                 </div>
                 <div key="lab"><Lab is_shown={page == "lab"} /></div>
             </main>

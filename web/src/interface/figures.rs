@@ -47,7 +47,9 @@ pub fn accuracy(what: &str, figures: &Figures) -> Html {
             <span>{ what.to_owned() }</span>
             <strong>{ format!("{:.2}%", 100.0 * figures.accuracy) }</strong>
             <span>{ format!("95% interval {low:.2} to {high:.2}: {}", figures.verdict) }</span>
-            <span>{ format!("{samples} samples of {}, view {}", counted(figures.pairs, "pair"), figures.view) }</span>
+            <span>
+                { format!("{samples} samples of {}, view {}", counted(figures.pairs, "pair"), figures.view) }
+            </span>
         </p>
     }
 }
@@ -56,8 +58,11 @@ pub fn accuracy(what: &str, figures: &Figures) -> Html {
 pub fn score(log_odds: f64) -> Html {
     html! {
         <>
-            { "The network says " }{ class_word(log_odds > 0.0) }{ ": the probability of real is " }
-            <strong>{ format!("{:.4}", probability(log_odds)) }</strong>{ format!(", from log-odds of {}.", format!("{log_odds:+.3}").replace('-', "−")) }
+            { "The network says " }
+            { class_word(log_odds > 0.0) }
+            { ": the probability of real is " }
+            <strong>{ format!("{:.4}", probability(log_odds)) }</strong>
+            { format!(", from log-odds of {}.", format!("{log_odds:+.3}").replace('-', "−")) }
         </>
     }
 }
@@ -121,7 +126,7 @@ pub fn histogram(Histogram { low, width, shares }: &Histogram) -> Box<Chart> {
 /// The validation accuracy and the losses, up to so many `samples` at least.
 pub fn learning_curves(history: &[Checkpoint], samples: u64) -> Html {
     let (name, place) = Checkpoint::axis(history);
-    let least = if name == "seconds" { 0.0 } else { samples as f64 };
+    let least = if name == "seconds" { 0.0 } else { samples.max(1) as f64 };
     let x = Axis::new(name, 0.0, history.iter().map(place).fold(least, f64::max));
     let series = |name, ink, style, value: fn(&Checkpoint) -> Option<f64>| {
         Series::new(name, ink, style, history.iter().filter_map(|point| Some((place(point), value(point)?))))
@@ -142,10 +147,19 @@ pub fn learning_curves(history: &[Checkpoint], samples: u64) -> Html {
     );
     html! {
         <div class="pair">
-            <Figure id="learning-curve" title="Learning curve" plot={accuracy}
-                note="Validation samples choose the checkpoint that is kept, so only the test is reported." />
-            <Figure id="loss" title="Loss" plot={Chart::new(x, y, losses)}
-                note="Validation is cross-entropy, where a coin gives 0.69. Training is the recipe's own loss." />
+            <Figure
+                id="learning-curve"
+                title="Learning curve"
+                plot={accuracy}
+                note="Validation samples choose the checkpoint that is kept, so only the test is reported."
+            />
+            <Figure
+                id="loss"
+                title="Loss"
+                plot={Chart::new(x, y, losses)}
+                note="Validation is cross-entropy, where a coin gives 0.69. Training is the recipe's own \
+                      loss."
+            />
         </div>
     }
 }

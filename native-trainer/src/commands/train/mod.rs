@@ -151,7 +151,9 @@ pub async fn run(mut args: Args) -> Result<()> {
 fn check_outcome(card: &Card) -> Result<()> {
     if card.training.early_end == Some(EarlyEnd::Diverged) {
         bail!(CheckFailed(
-            "the loss stopped being a number, so the last good checkpoint is saved: go on --from it with a lower --lr, or with --precision full".into()
+            "the loss stopped being a number, so the last good checkpoint is saved: go on --from it with a \
+             lower --lr, or with --precision full"
+                .into()
         ));
     }
     // A run can stop on validation and still test a little lower, which is chance, not failure.

@@ -38,6 +38,9 @@ const NAMES: [&str; 23] = [
     "loss",
 ];
 
+/// What a change of network makes void.
+const OF_NETWORK: &[&str] = &["filters", "kernel", "depth", "attention", "batch", "lr"];
+
 type Start = (&'static str, &'static [(&'static str, &'static str)]);
 const STARTS: [Start; 4] = [
     ("Ascon-p, 3 rounds", &[("rounds", "3"), ("view", "triplet"), ("samples", "2e4")]),
@@ -81,7 +84,11 @@ pub fn Form(Props { flags }: &Props) -> Html {
     let (address, networks) = (use_address(), use_job(Some(Greet {})).update.unwrap_or_default());
     let value = |name: &str| flags.iter().find(|flag| flag.0 == name).map(|flag| flag.1.clone());
     let spec = target::find(&value("target").unwrap_or_default()).unwrap_or(target::TARGETS[0]).spec();
-    let field = |label: &'static str, name: &'static str, unset: &str| html!(<Field {label} {name} value={value(name).unwrap_or(unset.into())} />);
+    let field = |label: &'static str, name: &'static str, unset: &str| {
+        html!(
+            <Field {label} {name} value={value(name).unwrap_or(unset.into())} />
+        )
+    };
     let menu = |label: &'static str,
                 name: &'static str,
                 unset: &str,
@@ -89,6 +96,9 @@ pub fn Form(Props { flags }: &Props) -> Html {
                 clears: &'static [&'static str]| {
         html!(<Menu {label} {name} value={value(name).unwrap_or(unset.into())} {options} {clears} />)
     };
+    let targets = options(target::TARGETS.iter().map(|target| target.spec().name));
+    let views = options(view::applicable(&spec).map(|view| view.name));
+    let default_view = view::find(None, &spec).map_or("", |view| view.name);
     let net = value("net").unwrap_or_default();
     let attention = options(match net.as_str() {
         "cbam-resnet" => &["cbam", "none"][..],
@@ -98,29 +108,39 @@ pub fn Form(Props { flags }: &Props) -> Html {
     html! {
         <div class="form">
             <nav class="starts" aria-label="Starting points">
-                for (title, flags) in STARTS { <a class="button" href={address.link("lab", flags)}>{ title }</a> }
+                for (title, flags) in STARTS {
+                    <a class="button" href={address.link("lab", flags)}>{ title }</a>
+                }
             </nav>
             <fieldset>
                 <legend>{ "Experiment" }</legend>
-                { menu("Target", "target", "", options(target::TARGETS.iter().map(|target| target.spec().name)), &["diff", "key-diff", "init-rounds", "view"]) }
+                { menu("Target", "target", "", targets, &["diff", "key-diff", "init-rounds", "view"]) }
                 { menu("Rounds", "rounds", "", options(1..=spec.full_rounds), &[]) }
                 { field("Difference", "diff", spec.default_diff) }
                 if spec.is_keyed() { { field("Key difference", "key-diff", "none") } }
-                if let Some(rounds) = spec.init_rounds { { field("Rounds of the start", "init-rounds", &rounds.to_string()) } }
-                { menu("View", "view", view::find(None, &spec).map_or("", |view| view.name), options(view::applicable(&spec).map(|view| view.name)), &[]) }
+                if let Some(rounds) = spec.init_rounds {
+                    { field("Rounds of the start", "init-rounds", &rounds.to_string()) }
+                }
+                { menu("View", "view", default_view, views, &[]) }
                 { field("Pairs", "pairs", "1") }
             </fieldset>
             <fieldset>
                 <legend>{ "Network" }</legend>
-                { menu("Network", "net", "", options(networks.iter().map(|(name, _)| name)), &["filters", "kernel", "depth", "attention", "batch", "lr"]) }
+                { menu("Network", "net", "", options(networks.iter().map(|(name, _)| name)), OF_NETWORK) }
                 { menu("Attention", "attention", &attention[0].0, attention.clone(), &[]) }
-                <p class="note">{ networks.iter().find(|(name, _)| *name == net).map(|(_, summary)| summary.clone()) }</p>
-                { field("Filters", "filters", "default") }{ field("Kernel", "kernel", "default") }{ field("Depth", "depth", "default") }
+                <p class="note">
+                    { networks.iter().find(|(name, _)| *name == net).map(|(_, summary)| summary.clone()) }
+                </p>
+                { field("Filters", "filters", "default") }
+                { field("Kernel", "kernel", "default") }
+                { field("Depth", "depth", "default") }
             </fieldset>
             <fieldset>
                 <legend>{ "Training" }</legend>
-                { field("Samples", "samples", "") }{ field("Batch", "batch", "default") }
-                { field("Learning rate", "lr", "default") }{ field("Test samples", "test-samples", "") }
+                { field("Samples", "samples", "") }
+                { field("Batch", "batch", "default") }
+                { field("Learning rate", "lr", "default") }
+                { field("Test samples", "test-samples", "") }
             </fieldset>
         </div>
     }

@@ -73,6 +73,7 @@ pub fn Run(Props { flags, start, is_shown }: &Props) -> Html {
     };
     let planned =
         flags.iter().flatten().find(|flag| flag.0 == "samples").and_then(|flag| flag.1.parse().ok());
+    let history = job.update.as_ref().map_or(&[][..], |update| &update.history);
     let progress = job.update.as_ref().map(|update| {
         let phase = match state {
             State::Running if is_paused => "paused",
@@ -89,31 +90,41 @@ pub fn Run(Props { flags, start, is_shown }: &Props) -> Html {
     html! {
         <div class="run" aria-busy={(*state == State::Running && !is_paused).to_string()}>
             <div class="controls">
-                <button id="train" class="primary" aria-disabled={onclick.is_none().to_string()} {onclick}>{ label }</button>
+                <button id="train" class="primary" aria-disabled={onclick.is_none().to_string()} {onclick}>
+                    { label }
+                </button>
                 if *state == State::Running {
                     <button id="finish" onclick={steer(Remote::finish)}>{ "Finish now" }</button>
                     <button id="restart" onclick={job.status.restart.reform(drop)}>{ "Restart" }</button>
                     <button id="cancel" onclick={job.status.stop.reform(drop)}>{ "Cancel" }</button>
                 }
                 if let Some(model) = (*model).clone() {
-                    <a class="button" href={address.link("inside", &[("model", &model.name)])}>{ "Look inside" }</a>
-                    <button id="download" onclick={move |_| model.clone().download()}>{ "Download the model" }</button>
+                    <a class="button" href={address.link("inside", &[("model", &model.name)])}>
+                        { "Look inside" }
+                    </a>
+                    <button id="download" onclick={move |_| model.clone().download()}>
+                        { "Download the model" }
+                    </button>
                 }
             </div>
             <div class="meter">
                 <progress aria-label="Training" value={format!("{:.3}", job.status.fraction)} />
-                <p class="note" id="progress">{ progress.unwrap_or("The same settings and seed train the same model again.".into()) }</p>
+                <p class="note" id="progress">
+                    { progress.unwrap_or("The same settings and seed train the same model again.".into()) }
+                </p>
             </div>
             if let State::Failed(message) = state { { problem(message) } }
             <div role="status">
                 if let Some(card) = &card {
                     <div class="pair">
                         { figures::accuracy("Test accuracy", &card.test) }
-                        { card.training.baseline.as_ref().map(|table| figures::accuracy("A table of counts, on the same samples", table)) }
+                        if let Some(table) = &card.training.baseline {
+                            { figures::accuracy("A table of counts, on the same samples", table) }
+                        }
                     </div>
                 }
             </div>
-            { figures::learning_curves(job.update.as_ref().map_or(&[], |update| &update.history), planned.map_or(100_000, |Count(samples)| samples)) }
+            { figures::learning_curves(history, planned.map_or(0, |Count(samples)| samples)) }
             { job.update.as_ref().map(|update| figures::attention_by_class(&update.survey)) }
         </div>
     }

@@ -42,29 +42,61 @@ pub fn Bias() -> Html {
     let key_diff = experiment.key_diff().map(|diff| format!(" --key-diff {diff}")).unwrap_or_default();
     html! {
         <>
-            { prose("What can the network see that you cannot? In a random pair, each output bit differs half of the time. \
-                     In real pairs, some bits differ more or less often than that: they are *biased*. \
-                     One pair hides a bias, but a count over many pairs shows it.") }
+            { prose("What can the network see that you cannot? In a random pair, each output bit differs \
+                     half of the time. In real pairs, some bits differ more or less often than that: they \
+                     are *biased*. One pair hides a bias, but a count over many pairs shows it.") }
             <div class="controls">
-                <Menu label="Target" name="target" value={spec.name} options={options(TARGETS.iter().map(|target| target.spec().name))}
-                    clears={&["diff", "key-diff", "view", "rounds"][..]} />
-                <Menu label="Rounds" name="rounds" value={rounds.to_string()} options={options(1..=spec.full_rounds)} />
+                <Menu
+                    label="Target"
+                    name="target"
+                    value={spec.name}
+                    options={options(TARGETS.iter().map(|target| target.spec().name))}
+                    clears={&["diff", "key-diff", "view", "rounds"][..]}
+                />
+                <Menu
+                    label="Rounds"
+                    name="rounds"
+                    value={rounds.to_string()}
+                    options={options(1..=spec.full_rounds)}
+                />
                 <Field label="Difference" name="diff" value={diff.clone()} />
-                <Menu label="View" name="view" value={view} options={options(view::applicable(&spec).map(|view| view.name))} />
-                <Chips label="Pairs" name="samples" value={samples} options={options([PAIRS[1], PAIRS[0], PAIRS[2], PAIRS[3]])} />
-                <Chips label="Noise" name="noise" value={if noise { "show" } else { "hide" }} options={options(["hide", "show"])} />
+                <Menu
+                    label="View"
+                    name="view"
+                    value={view}
+                    options={options(view::applicable(&spec).map(|view| view.name))}
+                />
+                <Chips
+                    label="Pairs"
+                    name="samples"
+                    value={samples}
+                    options={options([PAIRS[1], PAIRS[0], PAIRS[2], PAIRS[3]])}
+                />
+                <Chips
+                    label="Noise"
+                    name="noise"
+                    value={if noise { "show" } else { "hide" }}
+                    options={options(["hide", "show"])}
+                />
             </div>
             { problem }
             { count.show(|biases| html! {
                 <>
-                    <Figure id="bias" title={format!("Bias after {} real pairs", grouped(biases.pairs))} plot={figures::biases(&experiment, biases, noise)}
-                        note="A bias is how much more often a bit is set in real pairs than in random ones. A bit is coloured once chance would give so large a bias, in any of the bits, less than once in 100 counts." />
+                    <Figure id="bias" title={format!("Bias after {} real pairs", grouped(biases.pairs))}
+                        plot={figures::biases(&experiment, biases, noise)}
+                        note="A bias is how much more often a bit is set in real pairs than in random ones. \
+                              A bit is coloured once chance would give so large a bias, in any of the bits, \
+                              less than once in 100 counts." />
                     <p class="verdict">{ format!("Result: {}.", biases.summary) }</p>
                 </>
             }) }
-            <Command text={format!("ndlab bias {} --rounds {rounds} --diff {diff}{key_diff} --view {view} --samples {samples} --seed {seed}", spec.name)} />
-            { exercise("Set the difference to `0:0x1,5:0x1`, two bits in one column. Then go to 4 rounds, where the map stays blank, \
-                        and try `0:0x1,10:0x1` with 1e7 pairs. A bias half as large needs four times as many pairs to show.") }
+            <Command
+                text={format!("ndlab bias {} --rounds {rounds} --diff {diff}{key_diff} --view {view} \
+                --samples {samples} --seed {seed}", spec.name)}
+            />
+            { exercise("Set the difference to `0:0x1,5:0x1`, two bits in one column. Then go to 4 rounds, \
+                        where the map stays blank, and try `0:0x1,10:0x1` with 1e7 pairs. A bias half as \
+                        large needs four times as many pairs to show.") }
         </>
     }
 }

@@ -50,25 +50,30 @@ fn about(step: &str, family: Family) -> &'static str {
     match (step, family) {
         ("input", _) => "Nothing has happened yet.",
         ("θ", _) => {
-            "θ adds the parities of two nearby columns to each bit. One difference becomes eleven, unless a second in its column cancels the parity."
+            "θ adds the parities of two nearby columns to each bit. One difference becomes eleven, unless a \
+             second in its column cancels the parity."
         }
         ("ρ", _) => "ρ rotates each lane by its own amount. Differences move, and their number stays.",
         ("π", _) => "π moves whole lanes around the square. Differences move, and their number stays.",
         ("χ", _) => {
-            "χ mixes the five bits of each row, and is the only nonlinear step: what it does to a difference depends on the input."
+            "χ mixes the five bits of each row, and is the only nonlinear step: what it does to a difference \
+             depends on the input."
         }
         ("ι" | "constant", _) => {
             "A round constant is added to both states, so their difference does not change."
         }
         ("substitution", _) => {
-            "A 5-bit S-box acts on each column. It is the only nonlinear step: what it does to a difference depends on the input."
+            "A 5-bit S-box acts on each column. It is the only nonlinear step: what it does to a difference \
+             depends on the input."
         }
         ("diffusion", _) => "Each word is added to two rotations of itself. One difference becomes three.",
         (_, Family::Feistel(_)) => {
-            "The left word moves to the right. The new left word is the old right one, plus a key, plus a function of the old left one with a single AND."
+            "The left word moves to the right. The new left word is the old right one, plus a key, plus a \
+             function of the old left one with a single AND."
         }
         _ => {
-            "The words are rotated, added with carries, and mixed with a key. The carries make the difference depend on the input."
+            "The words are rotated, added with carries, and mixed with a key. The carries make the \
+             difference depend on the input."
         }
     }
 }
@@ -115,25 +120,51 @@ pub fn Flip() -> Html {
         TARGETS.iter().map(|(name, title, _)| (name.to_string(), title.to_string())).collect();
     html! {
         <>
-            { prose("Run a cipher on two inputs that differ in one bit, and watch where the two states differ. \
-                     A good design soon makes about half of the bits differ, as they would for unrelated inputs. \
-                     Until then, the *difference* leaves a trace that can be found.") }
+            { prose("Run a cipher on two inputs that differ in one bit, and watch where the two states \
+                     differ. A good design soon makes about half of the bits differ, as they would for \
+                     unrelated inputs. Until then, the *difference* leaves a trace that can be found.") }
             <div class="controls">
-                <Chips label="Primitive" name="target" value={spec.name} options={targets} clears={&["diff", "key-diff", "view", "step"][..]} />
+                <Chips
+                    label="Primitive"
+                    name="target"
+                    value={spec.name}
+                    options={targets}
+                    clears={&["diff", "key-diff", "view", "step"][..]}
+                />
                 <Stepper label="Step" name="step" value={shown as u64} last={steps.len() as u64 - 1} />
                 if each > 1 {
-                    <Chips label={format!("Round {}", step.round + 1)} name="step" value={shown.to_string()} options={round} />
+                    <Chips
+                        label={format!("Round {}", step.round + 1)}
+                        name="step"
+                        value={shown.to_string()}
+                        options={round}
+                    />
                 }
             </div>
             { problem }
             <div class={if spec.family == Family::Ascon { "stack" } else { "pair" }}>
-                <Figure id="input-difference" title={format!("Input difference {}", experiment.diff().brief())} plot={state(&spec, &steps[0].state)} on_pick={flip}
-                    note={if spec.family == Family::Keccak { "Click a bit to flip it. Each square is a lane: its 64 bits, row after row." } else { "Click a bit to flip it." }} />
-                <Figure id="state-difference" title={format!("{place}: {} of {bits} bits differ", differing(step))}
-                    plot={state(&spec, &step.state)} note={about(step.name, spec.family)} />
+                <Figure
+                    id="input-difference"
+                    title={format!("Input difference {}", experiment.diff().brief())}
+                    plot={state(&spec, &steps[0].state)}
+                    on_pick={flip}
+                    note={if spec.family == Family::Keccak { "Click a bit to flip it. Each square is a lane: \
+                        its 64 bits, row after row." } else { "Click a bit to flip it." }}
+                />
+                <Figure
+                    id="state-difference"
+                    title={format!("{place}: {} of {bits} bits differ", differing(step))}
+                    plot={state(&spec, &step.state)}
+                    note={about(step.name, spec.family)}
+                />
             </div>
-            <Figure id="diffusion" title="How the difference grows" plot={growth} note="Click a bar to go to its step."
-                on_pick={move |step: usize| address.set(&[("step", &step.to_string())])} />
+            <Figure
+                id="diffusion"
+                title="How the difference grows"
+                plot={growth}
+                note="Click a bar to go to its step."
+                on_pick={move |step: usize| address.set(&[("step", &step.to_string())])}
+            />
             { exercise("In Keccak, flip a second bit at the same place of a lane straight below the first. \
                         How many steps does that hold the difference back? Chapter 6 uses such tricks.") }
         </>

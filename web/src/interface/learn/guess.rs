@@ -56,16 +56,26 @@ fn scoreboard(guesses: &[bool], truth: &Scored) -> Html {
                         { marks.get(turn).map(|right| if *right { "✓" } else { "✗" }) }
                     </td>
                 }
-                <td class="total">{ format!("{} of {}", marks.iter().filter(|right| **right).count(), marks.len()) }</td>
+                <td
+                    class="total"
+                >
+                    { format!("{} of {}", marks.iter().filter(|right| **right).count(), marks.len()) }
+                </td>
             </tr>
         }
     };
     html! {
         <>
-            <table class="scoreboard" aria-label="Right and wrong answers">{ row("You", guesses) }{ row("Network", &network) }</table>
+            <table class="scoreboard" aria-label="Right and wrong answers">
+                { row("You", guesses) }
+                { row("Network", &network) }
+            </table>
             <p class="verdict" role="status">
                 if let Some(last) = guesses.len().checked_sub(1) {
-                    { format!("Pair {} was ", last + 1) }{ class_word(truth.labels[last]) }{ ". " }{ figures::score(truth.log_odds[last]) }
+                    { format!("Pair {} was ", last + 1) }
+                    { class_word(truth.labels[last]) }
+                    { ". " }
+                    { figures::score(truth.log_odds[last]) }
                 } else {
                     { "The network answers after you do." }
                 }
@@ -95,23 +105,48 @@ pub fn Guess() -> Html {
                 address.replace(&address.with(&[("guesses", &guesses)]))
             }
         };
-        html!(<button class={classes!("answer", class_name(real))} aria-disabled={is_over.to_string()} {onclick}>{ if real { "Real" } else { "Random" } }</button>)
+        html!(
+            <button
+                class={classes!("answer", class_name(real))}
+                aria-disabled={is_over.to_string()}
+                {onclick}
+            >
+                { if real { "Real" } else { "Random" } }
+            </button>
+        )
     };
     let answers: Vec<bool> = guesses.chars().map(|guess| guess == '1').collect();
     html! {
         <>
-            { prose("Here are the bits in which two SHA3-256 digests differ, with the hash cut down to a few of its 24 rounds. \
-                     In a *real* pair, the two messages differed in their first bit alone. In a *random* pair they were unrelated. \
-                     A coin chose which you get. Anything that tells them apart is a *distinguisher*.") }
+            { prose("Here are the bits in which two SHA3-256 digests differ, with the hash cut down to a few \
+                     of its 24 rounds. In a *real* pair, the two messages differed in their first bit alone. \
+                     In a *random* pair they were unrelated. A coin chose which you get. Anything that tells \
+                     them apart is a *distinguisher*.") }
             <div class="controls">
-                <Chips label="Rounds" name="rounds" value={rounds.to_string()} options={options(1..=MAX_ROUNDS)} clears={&["guesses"][..]} />
+                <Chips
+                    label="Rounds"
+                    name="rounds"
+                    value={rounds.to_string()}
+                    options={options(1..=MAX_ROUNDS)}
+                    clears={&["guesses"][..]}
+                />
             </div>
             { problem }
-            <Figure id="output-difference" title={format!("Pair {} of {TURNS}: {differing} of 256 bits differ", turn + 1)} plot={difference} />
+            <Figure
+                id="output-difference"
+                title={format!("Pair {} of {TURNS}: {differing} of 256 bits differ", turn + 1)}
+                plot={difference}
+            />
             <div class="controls">
-                { answer(true) }{ answer(false) }
+                { answer(true) }
+                { answer(false) }
                 if is_over && rounds < MAX_ROUNDS {
-                    <a class="button" href={address.with(&[("rounds", &(rounds + 1).to_string()), ("guesses", "")])}>{ "One more round →" }</a>
+                    <a
+                        class="button"
+                        href={address.with(&[("rounds", &(rounds + 1).to_string()), ("guesses", "")])}
+                    >
+                        { "One more round →" }
+                    </a>
                 }
             </div>
             { test.show(|tested| html! {

@@ -77,26 +77,45 @@ pub fn Help() -> Html {
         (for_all(statuses.clone().map(|status| status.stop)), for_all(statuses.map(|status| status.restart)));
     let content = html! {
         <div class="pair">
-            <Figure id="network" title="A small CBAM network" plot={plot(Ink::Plain, |card| Some(card.test.clone()))} note="Each is tested on 10,000 fresh pairs." />
-            <Figure id="table" title="A table of counts" plot={plot(Ink::Muted, |card| card.training.baseline.clone())} note="On the same training and test samples." />
+            <Figure
+                id="network"
+                title="A small CBAM network"
+                plot={plot(Ink::Plain, |card| Some(card.test.clone()))}
+                note="Each is tested on 10,000 fresh pairs."
+            />
+            <Figure
+                id="table"
+                title="A table of counts"
+                plot={plot(Ink::Muted, |card| card.training.baseline.clone())}
+                note="On the same training and test samples."
+            />
         </div>
     };
     html! {
         <>
-            { prose("Your browser is now training the same small network three times, on 4 rounds of Ascon. First it gets the raw outputs. \
-                     Then it gets the `unmixed` view: their difference, with the last linear layer undone, which anyone can do without a key. \
-                     Last, it also gets a better input difference than a single flipped first bit.") }
+            { prose("Your browser is now training the same small network three times, on 4 rounds of Ascon. \
+                     First it gets the raw outputs. Then it gets the `unmixed` view: their difference, with \
+                     the last linear layer undone, which anyone can do without a key. Last, it also gets a \
+                     better input difference than a single flipped first bit.") }
             <div class="controls">
-                <Chips label="Target" name="target" value={target} options={options(TARGETS.map(|target| target.0))} clears={&["diff"][..]} />
+                <Chips
+                    label="Target"
+                    name="target"
+                    value={target}
+                    options={options(TARGETS.map(|target| target.0))}
+                    clears={&["diff"][..]}
+                />
                 <Field label="Better difference" name="diff" value={diff.clone()} />
                 <Chips label="Training samples" name="samples" value={samples} options={options(SAMPLES)} />
             </div>
             { problem }
             <Outcome {status} content={Some(content)} />
-            { prose("The table has no layers and takes no gradient step. It counts how often each column of bits shows each pattern, \
-                     and adds up the log-odds. Where it keeps up, the network has learnt nothing that counting could not.") }
-            { exercise("Give the raw network more samples. Does that make up for the view? Then look for a difference that beats this one: \
-                        the bias map of chapter 3 is a quick way to compare them.") }
+            { prose("The table has no layers and takes no gradient step. It counts how often each column of \
+                     bits shows each pattern, and adds up the log-odds. Where it keeps up, the network has \
+                     learnt nothing that counting could not.") }
+            { exercise("Give the raw network more samples. Does that make up for the view? Then look for a \
+                        difference that beats this one: the bias map of chapter 3 is a quick way to compare \
+                        them.") }
         </>
     }
 }

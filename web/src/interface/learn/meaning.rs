@@ -1,10 +1,6 @@
 //! Chapter 7: accuracy against rounds, beside the full number.
 
-use ndlab_core::{
-    Result,
-    evaluation::Figures,
-    target::{self},
-};
+use ndlab_core::{Result, evaluation::Figures, target};
 use yew::prelude::*;
 
 use crate::{
@@ -26,8 +22,10 @@ struct Comparison {
     lesson: &'static str,
 }
 
-const BARE: &str = "A distinguisher that sees a permutation's *whole* output can learn to undo its last nonlinear step, \
-    and anyone could undo every round, since there is no key. So the bare permutation is only an exercise. The hash, which hides most of its state, is the real test.";
+const BARE: &str = "A distinguisher that sees a permutation's *whole* output can learn to undo its last \
+                    nonlinear step, and anyone could undo every round, since there is no key. So the bare \
+                    permutation is only an exercise. The hash, which hides most of its state, is the real \
+                    test.";
 
 static COMPARISONS: [Comparison; 3] = [
     Comparison {
@@ -46,9 +44,10 @@ static COMPARISONS: [Comparison; 3] = [
         name: "simon",
         title: "Simon",
         series: [("one key", "simon32-64", None), ("related keys", "simon32-64", Some("0,0,0,0x40"))],
-        lesson: "With *related keys*, the attacker also chooses a difference between two secret keys. Here it cancels the input difference \
-                 in the first round, so the next rounds come free. That is a much stronger attacker, whom a sound protocol rules out: \
-                 never compare such a result with one under a single key.",
+        lesson: "With *related keys*, the attacker also chooses a difference between two secret keys. Here \
+                 it cancels the input difference in the first round, so the next rounds come free. That is a \
+                 much stronger attacker, whom a sound protocol rules out: never compare such a result with \
+                 one under a single key.",
     },
 ];
 
@@ -69,6 +68,20 @@ fn series(name: &str, ink: Ink, style: Style, tests: &[Figures]) -> Series {
     Series { name: name.into(), ink, style, points: tests.iter().zip(1..).map(point).collect() }
 }
 
+fn figure(comparison: &Comparison, last: u32, [real, easier]: [&[Figures]; 2]) -> Html {
+    let all = vec![
+        series(comparison.series[0].0, Ink::Plain, Style::Line, real),
+        series(comparison.series[1].0, Ink::Muted, Style::Dashes, easier),
+    ];
+    let mut chart =
+        Chart::new(Axis::whole("rounds", 1, last as usize), Axis::new("accuracy, %", 46.0, 101.0), all);
+    (chart.level, chart.height) = (Some((50.0, "chance")), 260.0);
+    chart.boundary = Some((last.into(), format!("the full {last} rounds")));
+    let note = "Each table counts 100,000 single pairs, and is tested on 10,000 others. By chance alone, one \
+                interval in 20 misses 50%.";
+    html!(<Figure id="rounds" title="Accuracy against rounds, with 95% intervals" plot={chart} {note} />)
+}
+
 #[component]
 pub fn Meaning() -> Html {
     let ((comparison, seed), problem) = use_setup(read);
@@ -86,30 +99,27 @@ pub fn Meaning() -> Html {
         Some(Sweep { flags: flags.map(|(name, value)| (name.into(), value.into())).collect(), last })
     });
     let (real, easier) = (use_job(first), use_job(second));
+    let easier_tests = easier.update.as_deref().map_or(&[][..], Vec::as_slice);
     let options: Vec<_> =
         COMPARISONS.iter().map(|comparison| (comparison.name.into(), comparison.title.into())).collect();
     html! {
         <>
-            { prose("Every result so far was on a cipher cut down to a few rounds. Here your browser counts a new table for *each* \
-                     number of rounds, up to the full cipher, and tests it. The accuracy does not fade slowly. It falls off a cliff.") }
-            <div class="controls"><Chips label="Cipher" name="cipher" value={comparison.name} {options} /></div>
+            { prose("Every result so far was on a cipher cut down to a few rounds. Here your browser counts \
+                     a new table for *each* number of rounds, up to the full cipher, and tests it. The \
+                     accuracy does not fade slowly. It falls off a cliff.") }
+            <div class="controls">
+                <Chips label="Cipher" name="cipher" value={comparison.name} {options} />
+            </div>
             { problem }
-            { real.show(|tests| {
-                let all = vec![
-                    series(comparison.series[0].0, Ink::Plain, Style::Line, tests),
-                    series(comparison.series[1].0, Ink::Muted, Style::Dashes, easier.update.as_deref().map_or(&[], Vec::as_slice)),
-                ];
-                let mut chart = Chart::new(Axis::whole("rounds", 1, last as usize), Axis::new("accuracy, %", 46.0, 101.0), all);
-                (chart.level, chart.boundary, chart.height) = (Some((50.0, "chance")), Some((last.into(), format!("the full {last} rounds"))), 260.0);
-                html!(<Figure id="rounds" title="Accuracy against rounds, with 95% intervals" plot={chart}
-                    note="Each table counts 100,000 single pairs, and is tested on 10,000 others. By chance alone, one interval in 20 misses 50%." />)
-            }) }
+            { real.show(|tests| figure(comparison, last, [tests, easier_tests])) }
             { easier.show(|_| Html::default()) }
-            { prose("More samples, more pairs and better differences move the cliff by a few rounds. The rest is the designers' safety margin. \
-                     *SHA-3 is not broken*, and neither are the others: these results measure that margin, and recover no message or key.") }
+            { prose("More samples, more pairs and better differences move the cliff by a few rounds. The \
+                     rest is the designers' safety margin. *SHA-3 is not broken*, and neither are the \
+                     others: these results measure that margin, and recover no message or key.") }
             { prose(comparison.lesson) }
-            { exercise("Switch to Simon. How many rounds do related keys buy? A headline says “AI breaks SHA-3 with 89% accuracy”: \
-                        write down the three questions that you would ask its author.") }
+            { exercise("Switch to Simon. How many rounds do related keys buy? A headline says “AI breaks \
+                        SHA-3 with 89% accuracy”: write down the three questions that you would ask its \
+                        author.") }
         </>
     }
 }

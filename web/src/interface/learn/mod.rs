@@ -44,14 +44,17 @@ pub fn Learn(&Props { chapter }: &Props) -> Html {
             <nav class="chapters" aria-label="Chapters">
                 for (index, Chapter { page, title, .. }) in CHAPTERS.iter().enumerate() {
                     <a href={address.link(page, &[])} aria-current={(index == chapter).then_some("page")}>
-                        <i>{ index + 1 }</i><span>{ *title }</span>
+                        <i>{ index + 1 }</i>
+                        <span>{ *title }</span>
                     </a>
                 }
             </nav>
             <article>
                 <h1 tabindex="-1">{ CHAPTERS[chapter].title }</h1>
                 { (CHAPTERS[chapter].body)() }
-                <a class="next button primary" href={address.link(next_page, &[])}>{ format!("Next: {next_title} →") }</a>
+                <a class="next button primary" href={address.link(next_page, &[])}>
+                    { format!("Next: {next_title} →") }
+                </a>
             </article>
         </div>
     }

@@ -66,9 +66,10 @@ pub fn Pairs() -> Html {
     let options: Vec<_> = TIMES.iter().map(|times| (times.to_string(), (times * each).to_string())).collect();
     html! {
         <>
-            { prose("One pair is weak evidence, but an attacker can ask for more. The log-odds of independent pairs simply *add up*. \
-                     Real pairs push the sum up a little on average, and random ones push it down. \
-                     That drift grows with the number of pairs, and the noise only with its square root.") }
+            { prose("One pair is weak evidence, but an attacker can ask for more. The log-odds of \
+                     independent pairs simply *add up*. Real pairs push the sum up a little on average, and \
+                     random ones push it down. That drift grows with the number of pairs, and the noise only \
+                     with its square root.") }
             <div class="controls">
                 <ModelMenu {model} clears={&[][..]} />
                 <Chips label="Pairs in a sample" name="times" value={times.to_string()} {options} />
@@ -79,18 +80,21 @@ pub fn Pairs() -> Html {
                     <div class="pair">
                         { walk.show(|sums| html! {
                             <Figure id="walks" title={format!("{WALKS} samples, pair by pair")} plot={walks(sums, each)}
-                                note="Each line is one sample's running sum. It is judged real if it ends above the threshold." />
+                                note="Each line is one sample's running sum. It is judged real if it ends \
+                                    above the threshold." />
                         }) }
                         { test.show(|tested| html! {
-                            <Figure id="scores" title={format!("Where the sums of {} end", counted(pairs, "pair"))} plot={figures::histogram(&tested.histogram)}
+                            <Figure id="scores" title={format!("Where the sums of {} end", counted(pairs, "pair"))}
+                                plot={figures::histogram(&tested.histogram)}
                                 note="The errors are the part of each class that lies on the other's side." />
                         }) }
                     </div>
                     { test.update.as_ref().map(|tested| figures::accuracy("Accuracy", &tested.figures)) }
                 </>
             }) }
-            { exercise("Double the pairs until the two classes part. Then try *SHA3-256, 4 rounds*, which is hardly better than a coin on one pair. \
-                        An accuracy means little without its number of pairs.") }
+            { exercise("Double the pairs until the two classes part. Then try *SHA3-256, 4 rounds*, which is \
+                        hardly better than a coin on one pair. An accuracy means little without its number \
+                        of pairs.") }
         </>
     }
 }

@@ -51,18 +51,36 @@ pub fn Card(Props { model, description, seed }: &Props) -> Html {
     html! {
         <>
             <p class="prose">{ model.about.clone() }</p>
-            if !can_run { <p class="prose">{ "This page does not have the model's cipher, so it cannot test the claim. It can score outputs that you paste." }</p> }
-            <div class="pair">
+            if !can_run {
+                <p class="prose">
+                    { "This page does not have the model's cipher, so it cannot test \
+                the claim. It can score outputs that you paste." }
+                </p>
+            }
+            <div
+                class="pair"
+            >
                 { figures::accuracy("Test accuracy, as the file claims it", &card.test) }
-                { training.baseline.as_ref().map(|table| figures::accuracy("A table of counts, as the file claims it", table)) }
+                if let Some(table) = &training.baseline {
+                    { figures::accuracy("A table of counts, as the file claims it", table) }
+                }
             </div>
             <dl class="facts">for (name, value) in facts { <dt>{ name }</dt><dd>{ value }</dd> }</dl>
             <div class="controls">
                 if can_run {
-                    <a class="button primary" href={address.link("inside", &[("model", &model.name)])}>{ "Look inside" }</a>
-                    <a class="button" href={address.link("pairs", &[("model", &model.name)])}>{ "Add up pairs" }</a>
+                    <a class="button primary" href={address.link("inside", &[("model", &model.name)])}>
+                        { "Look inside" }
+                    </a>
+                    <a class="button" href={address.link("pairs", &[("model", &model.name)])}>
+                        { "Add up pairs" }
+                    </a>
                 }
-                <button id="download" onclick={move |_| downloaded.clone().download()}>{ "Download" }</button>
+                <button
+                    id="download"
+                    onclick={move |_| downloaded.clone().download()}
+                >
+                    { "Download" }
+                </button>
             </div>
             if let Some((_, command)) = &description.rerun { <Command text={command.clone()} /> }
             if !training.history.is_empty() { { figures::learning_curves(&training.history, 0) } }

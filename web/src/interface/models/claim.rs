@@ -1,6 +1,6 @@
 //! A model's claim, tested on a seed that its author could not know.
 
-use ndlab_core::verification::Report;
+use ndlab_core::{notation::shell_word, verification::Report};
 use yew::prelude::*;
 
 use super::Props;
@@ -23,8 +23,15 @@ fn findings(report: &Report) -> Html {
     let (conclusion, reason) = report.conclusion();
     html! {
         <>
-            <p class="verdict" id="verdict" role="status"><strong>{ conclusion.to_string() }</strong>{ format!(": {reason}.") }</p>
-            <Figure id="claim" title="The claim, beside what was measured here" plot={Box::new(Intervals(rows.collect()))} />
+            <p class="verdict" id="verdict" role="status">
+                <strong>{ conclusion.to_string() }</strong>
+                { format!(": {reason}.") }
+            </p>
+            <Figure
+                id="claim"
+                title="The claim, beside what was measured here"
+                plot={Box::new(Intervals(rows.collect()))}
+            />
         </>
     }
 }
@@ -44,8 +51,9 @@ pub fn Claim(Props { model, .. }: &Props) -> Html {
     html! {
         <>
             <h2>{ "Test its claim" }</h2>
-            { prose("A file can claim anything. This measures the model on a fresh seed, and runs two controls that must give chance: \
-                     random pairs under both labels, and the full number of rounds.") }
+            { prose("A file can claim anything. This measures the model on a fresh seed, and runs two \
+                     controls that must give chance: random pairs under both labels, and the full number of \
+                     rounds.") }
             <div class="controls">
                 <Chips label="Samples" name="samples" value={samples} options={options(SAMPLES)} />
                 <button id="verify" {onclick}>{ "Test on a fresh seed" }</button>
@@ -56,7 +64,9 @@ pub fn Claim(Props { model, .. }: &Props) -> Html {
                 Verification::Done(report) => findings(report),
             }) }
             if let Some(seed) = seed {
-                <Command text={format!("ndlab verify {} --seed {seed} --samples {samples}", ndlab_core::notation::shell_word(&file))} />
+                <Command
+                    text={format!("ndlab verify {} --seed {seed} --samples {samples}", shell_word(&file))}
+                />
             }
         </>
     }

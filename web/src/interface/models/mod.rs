@@ -16,6 +16,9 @@ use super::{
 };
 use crate::protocol::{Description, Inspect};
 
+const SHELVES: [(Origin, &str); 3] =
+    [(Origin::User, "Yours"), (Origin::Server, "On this server"), (Origin::Gallery, "Gallery")];
+
 #[derive(Clone, Properties, PartialEq)]
 pub struct Props {
     model: Rc<Entry>,
@@ -37,7 +40,12 @@ pub fn Models() -> Html {
             if !entries.is_empty() {
                 <p class="shelf">{ title }</p>
                 for entry in entries {
-                    <a href={address.link("models", &[("model", &entry.name)])} aria-current={(*entry == model).then_some("true")}>{ entry.title().to_owned() }</a>
+                    <a
+                        href={address.link("models", &[("model", &entry.name)])}
+                        aria-current={(*entry == model).then_some("true")}
+                    >
+                        { entry.title().to_owned() }
+                    </a>
                 }
             }
         }
@@ -45,10 +53,13 @@ pub fn Models() -> Html {
     html! {
         <div class="models">
             <div class="catalogue">
-                <div class="controls"><div class="narrow"><ModelMenu model={model.clone()} clears={&["test-seed"][..]} /></div><FilePicker /></div>
+                <div class="controls">
+                    <div class="narrow"><ModelMenu model={model.clone()} clears={&["test-seed"][..]} /></div>
+                    <FilePicker />
+                </div>
                 <p class="note">{ "Or drop a model file anywhere." }</p>
                 <nav aria-label="Models">
-                    { for [(Origin::User, "Yours"), (Origin::Server, "On this server"), (Origin::Gallery, "Gallery")].map(shelf) }
+                    { for SHELVES.map(shelf) }
                 </nav>
             </div>
             <article>
@@ -56,7 +67,15 @@ pub fn Models() -> Html {
                 { problem }
                 { inspection.show(|description| {
                     let props = Props { model: model.clone(), description: description.clone(), seed };
-                    html!(<><card::Card ..props.clone() />if description.card.experiment.target().can_run() { <claim::Claim ..props.clone() /> }<paste::Paste ..props /></>)
+                    html! {
+                        <>
+                            <card::Card ..props.clone() />
+                            if description.card.experiment.target().can_run() {
+                                <claim::Claim ..props.clone() />
+                            }
+                            <paste::Paste ..props />
+                        </>
+                    }
                 }) }
             </article>
         </div>

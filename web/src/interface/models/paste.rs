@@ -28,7 +28,12 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
             texts[side] = event.target_unchecked_into::<HtmlTextAreaElement>().value();
             texts
         });
-        html!(<label class="control"><span>{ label }</span><textarea {name} rows="3" spellcheck="false" {value} {oninput} /></label>)
+        html!(
+            <label class="control">
+                <span>{ label }</span>
+                <textarea {name} rows="3" spellcheck="false" {value} {oninput} />
+            </label>
+        )
     };
     let example = |real: bool| {
         let (generator, spec, next) =
@@ -48,18 +53,29 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
                     .join("\n")
             })
         });
-        html!(<button id={format!("example-{}", figures::class_name(real))} {onclick}>{ format!("Fill in a {} sample", figures::class_name(real)) }</button>)
+        html!(
+            <button id={format!("example-{}", figures::class_name(real))} {onclick}>
+                { format!("Fill in a {} sample", figures::class_name(real)) }
+            </button>
+        )
     };
     html! {
         <>
             <h2>{ "Score your own outputs" }</h2>
-            <p class="prose">{ format!(
-                "Paste the two outputs of each pair in hex, {} digits to a line. This model takes {}, or any multiple of that.",
+            <p class="prose">
+                { format!(
+                "Paste the two outputs of each pair in hex, {} digits to a line. This model takes {}, or any \
+                 multiple of that.",
                 experiment.spec().output_digits(), ndlab_core::notation::counted(experiment.pairs() as u64, "pair")
-            ) }</p>
+            ) }
+            </p>
             <div class="pair">{ field(0, "First outputs", "c0") }{ field(1, "Second outputs", "c1") }</div>
-            if experiment.target().can_run() { <div class="controls">{ example(true) }{ example(false) }</div> }
-            { score.show(|log_odds| html!(<p class="verdict" id="score" role="status">{ figures::score(**log_odds) }</p>)) }
+            if experiment.target().can_run() {
+                <div class="controls">{ example(true) }{ example(false) }</div>
+            }
+            { score.show(|log_odds| html! {
+                <p class="verdict" id="score" role="status">{ figures::score(**log_odds) }</p>
+            }) }
         </>
     }
 }

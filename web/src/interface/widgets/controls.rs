@@ -48,7 +48,8 @@ pub fn Menu(props: &Props) -> Html {
     let onchange =
         move |event: Event| own.set(&address, &event.target_unchecked_into::<HtmlSelectElement>().value());
     html! {
-        <label class="control"><span>{ props.label.clone() }</span>
+        <label class="control">
+            <span>{ props.label.clone() }</span>
             <select ref={select} name={props.name} {onchange}>
                 for (value, text) in props.options.iter().cloned() { <option {value}>{ text }</option> }
             </select>
@@ -62,7 +63,15 @@ pub fn Chips(props: &Props) -> Html {
     let address = use_address();
     let chip = |(value, text): (String, String)| {
         let (address, own, is_chosen) = (address.clone(), props.clone(), props.value == value);
-        html!(<button value={value.clone()} aria-pressed={is_chosen.to_string()} onclick={move |_| own.set(&address, &value)}>{ text }</button>)
+        html!(
+            <button
+                value={value.clone()}
+                aria-pressed={is_chosen.to_string()}
+                onclick={move |_| own.set(&address, &value)}
+            >
+                { text }
+            </button>
+        )
     };
     html! {
         <div class="control" role="group" aria-label={props.label.clone()} data-name={props.name}>
@@ -81,9 +90,17 @@ pub fn Field(props: &Props) -> Html {
         own.set(&address, event.target_unchecked_into::<HtmlInputElement>().value().trim())
     };
     html! {
-        <label class="control"><span>{ props.label.clone() }</span>
-            <input name={props.name} {value} placeholder={props.value.clone()} {onchange}
-                autocomplete="off" autocapitalize="off" spellcheck="false" />
+        <label class="control">
+            <span>{ props.label.clone() }</span>
+            <input
+                name={props.name}
+                {value}
+                placeholder={props.value.clone()}
+                {onchange}
+                autocomplete="off"
+                autocapitalize="off"
+                spellcheck="false"
+            />
         </label>
     }
 }
@@ -104,7 +121,11 @@ pub fn Stepper(&StepperProps { label, name, value, last }: &StepperProps) -> Htm
         let address = address.clone();
         let onclick = move |_| to.into_iter().for_each(|to| address.set(&[(name, &to.to_string())]));
         // A disabled button would lose the keyboard's focus.
-        html!(<button aria-label={format!("{word} {name}")} aria-disabled={to.is_none().to_string()} {onclick}>{ arrow }</button>)
+        html!(
+            <button aria-label={format!("{word} {name}")} aria-disabled={to.is_none().to_string()} {onclick}>
+                { arrow }
+            </button>
+        )
     };
     html! {
         <div class="control" role="group" aria-label={label}>

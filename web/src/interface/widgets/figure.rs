@@ -115,7 +115,12 @@ pub fn Figure(props: &Props) -> Html {
         props.explain.as_ref().map_or_else(|| props.plot.describe(spot), |explain| explain.emit(spot))
     });
     let cursor = spot.map(|spot| drawing.spots[spot]).map(|Spot([left, top, width, height])| {
-        html!(<div class="cursor" style={format!("left:{left:.1}px;top:{top:.1}px;width:{width:.1}px;height:{height:.1}px")} />)
+        html!(
+            <div
+                class="cursor"
+                style={format!("left:{left:.1}px;top:{top:.1}px;width:{width:.1}px;height:{height:.1}px")}
+            />
+        )
     });
     let keys = if props.on_pick.is_some() {
         "Arrow keys read its values, and Enter chooses one"
@@ -126,20 +131,39 @@ pub fn Figure(props: &Props) -> Html {
         <figure id={props.id.clone()}>
             <figcaption>
                 <b>{ props.title.clone() }</b>
-                <button onclick={save_image} aria-label={format!("Save {} as an SVG image", props.title)}>{ "SVG" }</button>
-                <button onclick={save_data} aria-label={format!("Save {} as CSV", props.title)}>{ "CSV" }</button>
+                <button onclick={save_image} aria-label={format!("Save {} as an SVG image", props.title)}>
+                    { "SVG" }
+                </button>
+                <button onclick={save_data} aria-label={format!("Save {} as CSV", props.title)}>
+                    { "CSV" }
+                </button>
             </figcaption>
-            <div ref={frame} class={classes!("plot", props.on_pick.is_some().then_some("picks"))} tabindex="0" role="application"
-                aria-roledescription="figure" aria-label={format!("{}. {keys}.", props.title)}
-                onmousemove={point} {onclick} {onkeydown} {onfocus} onmouseleave={leave.reform(drop)} onblur={leave.reform(drop)}>
+            <div
+                ref={frame}
+                class={classes!("plot", props.on_pick.is_some().then_some("picks"))}
+                tabindex="0"
+                role="application"
+                aria-roledescription="figure"
+                aria-label={format!("{}. {keys}.", props.title)}
+                onmousemove={point}
+                {onclick}
+                {onkeydown}
+                {onfocus}
+                onmouseleave={leave.reform(drop)}
+                onblur={leave.reform(drop)}
+            >
                 if drawing.width > 0.0 {
-                    <svg ref={svg} aria-hidden="true" height={drawing.height.ceil().to_string()}>{ marks.clone() }</svg>
+                    <svg ref={svg} aria-hidden="true" height={drawing.height.ceil().to_string()}>
+                        { marks.clone() }
+                    </svg>
                 }
                 { cursor }
             </div>
             <div class={classes!("under", props.explain.is_some().then_some("roomy"))}>
                 <p class={classes!("note", readout.is_some().then_some("covered"))}>{ props.note.clone() }</p>
-                <p class="readout" aria-live={if is_by_keyboard == Some(false) { "off" } else { "polite" }}>{ readout }</p>
+                <p class="readout" aria-live={if is_by_keyboard == Some(false) { "off" } else { "polite" }}>
+                    { readout }
+                </p>
             </div>
         </figure>
     }

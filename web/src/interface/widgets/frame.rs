@@ -28,10 +28,13 @@ pub fn Masthead(MastheadProps { screen, lab_link, status }: &MastheadProps) -> H
         <header>
             <span class="wordmark">{ "ndlab" }</span>
             <nav aria-label="Screens">
-                for (name, href) in links { <a {href} aria-current={(name == *screen).then_some("page")}>{ name }</a> }
+                for (name, href) in links {
+                    <a {href} aria-current={(name == *screen).then_some("page")}>{ name }</a>
+                }
             </nav>
             <span id="device" role="status">
-                <span class="wide">{ "Running on " }</span><b>{ status.device }</b>
+                <span class="wide">{ "Running on " }</span>
+                <b>{ status.device }</b>
                 if !status.reason.is_empty() { <span class="wide">{ format!(" · {}", status.reason) }</span> }
             </span>
         </header>
@@ -52,8 +55,11 @@ pub fn Footer(FooterProps { device }: &FooterProps) -> Html {
         .collect();
     html! {
         <footer>
-            <p class="note">{ "Every figure is computed in this browser, and nothing leaves it. The address holds your \
-                settings and the seed, so the same link shows the same samples to anyone." }</p>
+            <p class="note">
+                { "Every figure is computed in this browser, and nothing leaves it. The address \
+                               holds your settings and the seed, so the same link shows the same samples to \
+                               anyone." }
+            </p>
             <div class="controls">
                 <Field label="Seed" name="seed" value="0" clears={&["guesses"][..]} />
                 <Menu label="Device" name="device" value={*device} {options} />

@@ -23,10 +23,20 @@ pub fn problem(message: &str) -> Html {
 pub fn prose(text: &str) -> Html {
     let emphasised = |text: &str| {
         let parts = text.split('*').zip([false, true].into_iter().cycle());
-        html!(for (part, is_marked) in parts { if is_marked { <em>{ part.to_owned() }</em> } else { { part.to_owned() } } })
+        html! {
+            for (part, is_marked) in parts {
+                if is_marked { <em>{ part.to_owned() }</em> } else { { part.to_owned() } }
+            }
+        }
     };
     let parts = text.split('`').zip([false, true].into_iter().cycle());
-    html!(<p class="prose">for (part, is_code) in parts { if is_code { <code>{ part.to_owned() }</code> } else { { emphasised(part) } } }</p>)
+    html!(
+        <p class="prose">
+            for (part, is_code) in parts {
+                if is_code { <code>{ part.to_owned() }</code> } else { { emphasised(part) } }
+            }
+        </p>
+    )
 }
 
 /// A chapter's one thing to try.

@@ -30,7 +30,11 @@ pub fn Outcome(Props { status, content }: &Props) -> Html {
     html! {
         <div class="outcome" aria-busy={is_running.to_string()}>
             <div ref={place} class="result" {style}>
-                if let State::Failed(message) = &status.state { { problem(message) } } else { { content.clone() } }
+                if let State::Failed(message) = &status.state {
+                    { problem(message) }
+                } else {
+                    { content.clone() }
+                }
             </div>
             if let Some((label, action)) = switch {
                 <div class="progress">

@@ -30,20 +30,29 @@ pub fn introduction(network: &NetworkConfig, of: &'static str) -> Html {
     let filters = network.filters;
     let text = if network.attention == Attention::Cbam {
         format!(
-            "CBAM weighs a block's features *F* twice, with weights from 0 to 1 that it computes anew for each sample. \
-             *Channel attention* Mc has one weight for each of the {filters} learnt filters. *Spatial attention* Ms has one for each \
-             bit position, shared by all the words. Neither is a map of the state's bits."
+            "CBAM weighs a block's features *F* twice, with weights from 0 to 1 that it computes anew for \
+             each sample. *Channel attention* Mc has one weight for each of the {filters} learnt filters. \
+             *Spatial attention* Ms has one for each bit position, shared by all the words. Neither is a map \
+             of the state's bits."
         )
     } else {
         format!(
-            "Squeeze-and-excitation is the first half of CBAM: a *gate* Mc from 0 to 1 for each of the {filters} learnt filters, \
-             computed anew for each sample. The gates are not bits of the state. These are the last block's, and its positions are the pairs."
+            "Squeeze-and-excitation is the first half of CBAM: a *gate* Mc from 0 to 1 for each of the \
+             {filters} learnt filters, computed anew for each sample. The gates are not bits of the state. \
+             These are the last block's, and its positions are the pairs."
         )
     };
     let texts = ["This sample", "Real", "Random", "Real − random"];
     let options: Vec<_> =
         AVERAGES.into_iter().zip(texts).map(|(value, text)| (value.into(), text.into())).collect();
-    html!(<>{ prose(&text) }<div class="controls"><Chips label="One sample, or a mean over many" name="of" value={of} {options} /></div></>)
+    html!(
+        <>
+            { prose(&text) }
+            <div class="controls">
+                <Chips label="One sample, or a mean over many" name="of" value={of} {options} />
+            </div>
+        </>
+    )
 }
 
 pub fn of_sample(pathway: &Pathway, sample: u64) -> Html {
@@ -114,7 +123,8 @@ fn channel_formula(attended: &Attended, filter: usize, subject: Subject) -> Stri
         );
     }
     format!(
-        "Mc[{filter}] = σ(MLP(mean F) + MLP(max F))[{filter}] = {weight}. This filter's mean F is {mean}, and its max {max}."
+        "Mc[{filter}] = σ(MLP(mean F) + MLP(max F))[{filter}] = {weight}. This filter's mean F is {mean}, \
+         and its max {max}."
     )
 }
 
@@ -124,7 +134,8 @@ fn spatial_formula(attended: &Attended, position: usize, subject: Subject) -> St
         sigmoid(attended.spatial[position], subject),
     );
     format!(
-        "Ms[{position}] = σ(conv₇(mean, max of Mc·F))[{position}] = {weight}. At this position the mean is {mean}, and the max {max}."
+        "Ms[{position}] = σ(conv₇(mean, max of Mc·F))[{position}] = {weight}. At this position the mean is \
+         {mean}, and the max {max}."
     )
 }
 
@@ -164,19 +175,43 @@ fn maps(attended: Attended, subject: Subject, whose: &str) -> Html {
     let is_cbam = !attended.spatial.is_empty();
     html! {
         <>
-            <p class="verdict">{ whose.to_owned() }{ " Point at any value, or reach it with the arrow keys, for its formula." }</p>
+            <p class="verdict">
+                { whose.to_owned() }
+                { "Point at any value, or reach it with the arrow keys, \
+                for its formula." }
+            </p>
             <div class="pair">
-                <Figure id="channel-attention" title={if is_cbam { "Channel attention Mc" } else { "Gates Mc" }} plot={bars("filter", &attended.channel, differences)}
-                    explain={explain(channel_formula, attended.channel.len())} note="One weight for each row of the features." />
+                <Figure
+                    id="channel-attention"
+                    title={if is_cbam { "Channel attention Mc" } else { "Gates Mc" }}
+                    plot={bars("filter", &attended.channel, differences)}
+                    explain={explain(channel_formula, attended.channel.len())}
+                    note="One weight for each row of the features."
+                />
                 if is_cbam {
-                    <Figure id="spatial-attention" title="Spatial attention Ms" plot={bars("bit position", &attended.spatial, differences)}
-                        explain={explain(spatial_formula, attended.spatial.len())} note="One weight for each column of the features." />
+                    <Figure
+                        id="spatial-attention"
+                        title="Spatial attention Ms"
+                        plot={bars("bit position", &attended.spatial, differences)}
+                        explain={explain(spatial_formula, attended.spatial.len())}
+                        note="One weight for each column of the features."
+                    />
                 }
             </div>
             <div class="pair">
-                <Figure id="features-before" title="Features before: F" plot={before} note="A row is a filter." />
-                <Figure id="features-after" title={if is_cbam { "Features after: F × Mc × Ms" } else { "Features after: F × Mc" }} plot={after}
-                    explain={explain(product_formula, attended.after.values.len())} note="On the same scale. Attention can only turn features down." />
+                <Figure
+                    id="features-before"
+                    title="Features before: F"
+                    plot={before}
+                    note="A row is a filter."
+                />
+                <Figure
+                    id="features-after"
+                    title={if is_cbam { "Features after: F × Mc × Ms" } else { "Features after: F × Mc" }}
+                    plot={after}
+                    explain={explain(product_formula, attended.after.values.len())}
+                    note="On the same scale. Attention can only turn features down."
+                />
             </div>
         </>
     }

@@ -31,13 +31,16 @@ fn about(layer: &str) -> &'static str {
     let (part, kind) = layer.split_once('.').unwrap_or(("", layer));
     match (part, kind.trim_end_matches(char::is_numeric)) {
         (_, "input") => {
-            "The words of the view, as the network reads them: bits, or for a table the pattern at each position."
+            "The words of the view, as the network reads them: bits, or for a table the pattern at each \
+             position."
         }
         ("stem", _) => {
-            "Each filter is a weighted sum of one position's inputs, bent by an activation. That is enough to compute an XOR or an AND."
+            "Each filter is a weighted sum of one position's inputs, bent by an activation. That is enough \
+             to compute an XOR or an AND."
         }
         (_, "conv" | "dilated" | "causal") => {
-            "A convolution: each filter combines those before it, at a few positions, with the same weights everywhere."
+            "A convolution: each filter combines those before it, at a few positions, with the same weights \
+             everywhere."
         }
         (_, "attention") => "The block's input, plus its features as the attention weighs them.",
         (_, "sum") => "The block's input, plus its features.",
@@ -66,16 +69,28 @@ pub fn Layers(Props { pathway, chosen }: &Props) -> Html {
         <>
             <div class="layers" role="group" aria-label="Layers">
                 for (shape, layer) in layers {
-                    <a href={address.with(&[("layer", &layer.name)])} aria-current={(layer.name == map.name).then_some("true")}>
+                    <a
+                        href={address.with(&[("layer", &layer.name)])}
+                        aria-current={(layer.name == map.name).then_some("true")}
+                    >
                         <Thumbnail map={layer.corner(THUMBNAIL)} />
-                        <b>{ layer.name.clone() }</b><span>{ format!("{} × {}", shape[0], shape[1]) }</span>
+                        <b>{ layer.name.clone() }</b>
+                        <span>{ format!("{} × {}", shape[0], shape[1]) }</span>
                     </a>
                 }
             </div>
-            if pathway.skipped > 0 { <p class="note">{ format!("{} layers in the middle are left out.", pathway.skipped) }</p> }
-            if let (Some(chosen), None) = (chosen, named) { { problem(&format!("this network has no layer {chosen:?}")) } }
-            <Figure id="layer" title={format!("{}: {} positions × {} channels", map.name, shape[0], shape[1])}
-                plot={figures::layer(map)} note={format!("{}{part}", about(&map.name))} />
+            if pathway.skipped > 0 {
+                <p class="note">{ format!("{} layers in the middle are left out.", pathway.skipped) }</p>
+            }
+            if let (Some(chosen), None) = (chosen, named) {
+                { problem(&format!("this network has no layer {chosen:?}")) }
+            }
+            <Figure
+                id="layer"
+                title={format!("{}: {} positions × {} channels", map.name, shape[0], shape[1])}
+                plot={figures::layer(map)}
+                note={format!("{}{part}", about(&map.name))}
+            />
         </>
     }
 }

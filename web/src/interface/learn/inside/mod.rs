@@ -52,8 +52,9 @@ pub fn Inside() -> Html {
     let inspection = use_model_job(Some(Inspect {}), Some(setup.model.clone()));
     html! {
         <>
-            { prose("A network gets the two outputs as a grid of bits. Each layer turns its grid into another, \
-                     with weights that training has set, until one number is left: the *log-odds* that the pair is real.") }
+            { prose("A network gets the two outputs as a grid of bits. Each layer turns its grid into \
+                     another, with weights that training has set, until one number is left: the *log-odds* \
+                     that the pair is real.") }
             <div class="controls">
                 <ModelMenu model={setup.model.clone()} clears={&["layer"][..]} />
                 <Stepper label="Sample" name="sample" value={setup.sample} last={LAST_SAMPLE} />
@@ -61,9 +62,10 @@ pub fn Inside() -> Html {
             </div>
             { problem }
             { inspection.show(|description| html!(<Sections {setup} description={description.clone()} />)) }
-            { exercise("Choose *SHA3-256, 3 rounds, small*, which has only 8 filters, and compare the peaks of its spatial attention with \
-                        the columns of the bias map. Does the large network use its spatial attention at all? \
-                        Then open a Simon model, and one without attention.") }
+            { exercise("Choose *SHA3-256, 3 rounds, small*, which has only 8 filters, and compare the peaks \
+                        of its spatial attention with the columns of the bias map. Does the large network \
+                        use its spatial attention at all? Then open a Simon model, and one without \
+                        attention.") }
         </>
     }
 }
@@ -86,7 +88,10 @@ fn Sections(props: &Props) -> Html {
             <p class="note">{ format!("{}. {}.", card.experiment, card.network) }</p>
             { pathway.show(|pathway| html! {
                 <>
-                    <p class="verdict" role="status">{ format!("Sample {sample} is ") }{ figures::class_word(pathway.real) }{ ". " }{ figures::score(pathway.log_odds) }</p>
+                    <p class="verdict" role="status">
+                        { format!("Sample {sample} is ") }{ figures::class_word(pathway.real) }{ ". " }
+                        { figures::score(pathway.log_odds) }
+                    </p>
                     <layers::Layers pathway={pathway.clone()} chosen={layer} />
                 </>
             }) }
@@ -99,8 +104,12 @@ fn Sections(props: &Props) -> Html {
                     { survey.show(|survey| attention::of_survey(survey, of)) }
                 }
             }
-            <reliance::Reliance model={props.setup.model.clone()} {seed} card={card.clone()}
-                spatial={survey.update.as_ref().and_then(|survey| reliance::spatial_gap(survey))} />
+            <reliance::Reliance
+                model={props.setup.model.clone()}
+                {seed}
+                card={card.clone()}
+                spatial={survey.update.as_ref().and_then(|survey| reliance::spatial_gap(survey))}
+            />
             if has_attention { <twin::Twin ..props.clone() /> }
         </>
     }

@@ -39,7 +39,8 @@ pub fn occlusion_map(id: &'static str, title: &'static str, occlusion: &Occlusio
         shading,
     );
     let note = format!(
-        "What the score of a real sample loses when one input bit is replaced by a coin's toss. The mean of {} samples.",
+        "What the score of a real sample loses when one input bit is replaced by a coin's toss. The mean of \
+         {} samples.",
         occlusion.samples
     );
     html!(<Figure {id} {title} {plot} {note} />)
@@ -84,18 +85,24 @@ pub fn Reliance(Props { model, card, seed, spatial }: &Props) -> Html {
         <>
             <h2>{ "What it relies on" }</h2>
             { prose(if has_attention {
-                "Attention shows what a block turns down, which need not be what decides the answer. To find that, hide one input bit \
-                 at a time and watch the score: this is *occlusion*. Below, a column is the same bit position in every figure."
+                "Attention shows what a block turns down, which need not be what decides the answer. To find \
+                 that, hide one input bit at a time and watch the score: this is *occlusion*. Below, a \
+                 column is the same bit position in every figure."
             } else {
-                "This network has no attention. To see what it relies on, flip one input bit at a time and watch the score. \
-                 Below, a column is the same bit position in every figure."
+                "This network has no attention. To see what it relies on, flip one input bit at a time and \
+                 watch the score. Below, a column is the same bit position in every figure."
             }) }
             <div class="stack">
                 if let Some(spatial) = spatial {
-                    <Figure id="attention-gap" title="Spatial attention, real − random" plot={bars("bit position", spatial, true)} />
+                    <Figure
+                        id="attention-gap"
+                        title="Spatial attention, real − random"
+                        plot={bars("bit position", spatial, true)}
+                    />
                 }
                 { count.show(|biases| html! {
-                    <Figure id="bias" title="Measured bias" plot={figures::biases(experiment.as_ref().unwrap_or(&card.experiment), biases, false)}
+                    <Figure id="bias" title="Measured bias"
+                        plot={figures::biases(experiment.as_ref().unwrap_or(&card.experiment), biases, false)}
                         note={format!("Counted on {} real pairs, with no network.", grouped(biases.pairs))} />
                 }) }
                 { occlusion.show(|occlusion| html! {

@@ -32,20 +32,37 @@ pub fn Twin(Props { setup, description }: &Props) -> Html {
     let body = if twin.is_some() {
         let other = without.update.as_ref().map(|tested| tested.figures.clone());
         let comparison = with.show(|tested| {
-            let remark = other.as_ref().filter(|other| other.samples.min(tested.figures.samples) == SAMPLES).map(|other| {
-                match (tested.figures.interval, other.interval) {
-                    (own, other) if own[0] > other[1] => "On these samples, the network with attention is ahead.",
-                    (own, other) if other[0] > own[1] => "On these samples, the network without attention is ahead.",
+            let remark = other
+                .as_ref()
+                .filter(|other| other.samples.min(tested.figures.samples) == SAMPLES)
+                .map(|other| match (tested.figures.interval, other.interval) {
+                    (own, other) if own[0] > other[1] => {
+                        "On these samples, the network with attention is ahead."
+                    }
+                    (own, other) if other[0] > own[1] => {
+                        "On these samples, the network without attention is ahead."
+                    }
                     _ => "The intervals overlap: these samples do not show that attention helps.",
-                }
-            });
-            let rows = vec![("With attention".into(), Ink::Attention, Some(tested.figures.clone())), ("Its twin, without".into(), Ink::Plain, other)];
-            html!(<><Figure id="twin" title="Both on the same fresh samples" plot={Box::new(Intervals(rows))} /><p class="verdict">{ remark }</p></>)
+                });
+            let rows = vec![
+                ("With attention".into(), Ink::Attention, Some(tested.figures.clone())),
+                ("Its twin, without".into(), Ink::Plain, other),
+            ];
+            html!(
+                <>
+                    <Figure
+                        id="twin"
+                        title="Both on the same fresh samples"
+                        plot={Box::new(Intervals(rows))}
+                    />
+                    <p class="verdict">{ remark }</p>
+                </>
+            )
         });
         html! {
             <>
-                { prose("A map that looks meaningful does not prove that attention helps. So here is a twin: the same network, \
-                         samples and budget, with the attention left out.") }
+                { prose("A map that looks meaningful does not prove that attention helps. So here is a twin: \
+                         the same network, samples and budget, with the attention left out.") }
                 { comparison }
                 { without.show(|_| Html::default()) }
                 { weights.show(|occlusion| weight_map("twin-weights", "The twin's weight on each bit", occlusion)) }
@@ -57,7 +74,13 @@ pub fn Twin(Props { setup, description }: &Props) -> Html {
             .map(|(name, value)| (name.as_str(), value.as_str()))
             .chain([("attention", "none")])
             .collect();
-        html!(<p class="prose">{ "Only a twin without attention can tell. " }<a href={address.link("lab", &flags)}>{ "Train one in the lab" }</a>{ ", on the same budget." }</p>)
+        html!(
+            <p class="prose">
+                { "Only a twin without attention can tell. " }
+                <a href={address.link("lab", &flags)}>{ "Train one in the lab" }</a>
+                { ", on the same budget." }
+            </p>
+        )
     } else {
         return Html::default();
     };
