@@ -90,7 +90,7 @@ fn a_killed_sweep_goes_on_to_the_same_weights() {
 
 #[test]
 fn a_full_disk_leaves_the_last_good_files_and_the_run_can_still_be_finished() {
-    let (sandbox, train) = (Sandbox::new(), format!("{LONG} --samples 4e5 -o m"));
+    let (sandbox, train) = (Sandbox::new(), format!("{LONG} --samples 4e5 -o m --plot p.svg"));
     stopped(&sandbox, &train, (3, "validation"), "INT");
     let good = [sandbox.read("m"), sandbox.read("m.resume")];
 
@@ -105,7 +105,10 @@ fn a_full_disk_leaves_the_last_good_files_and_the_run_can_still_be_finished() {
             && message.contains("--resume -o m"),
         "{message}"
     );
-    assert!(good == [sandbox.read("m"), sandbox.read("m.resume")] && sandbox.files() == ["m", "m.resume"]);
+    assert!(
+        good == [sandbox.read("m"), sandbox.read("m.resume")]
+            && sandbox.files() == ["m", "m.resume", "p.svg"]
+    );
 
     let mut damaged = good[1].clone();
     damaged[good[1].len() / 2] ^= 1;

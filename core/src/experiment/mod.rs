@@ -118,7 +118,8 @@ impl Experiment {
     pub fn check_runs(&self) -> Result<()> {
         require!(
             self.target.can_run(),
-            "ndlab does not have the cipher behind {:?}, so it can make no fresh samples: bring some in a file, with --data",
+            "ndlab does not have the cipher behind {:?}, so it can make no fresh samples: \
+             `eval --data` and `train --data` take them from a file",
             self.spec().name
         );
         Ok(())

@@ -36,6 +36,8 @@ pub struct Run {
     pub plan: String,
     pub data: Option<PathBuf>,
     pub word_bits: Option<u32>,
+    /// The plot that it writes.
+    pub plot: Option<PathBuf>,
     pub threads: u16,
     pub device: String,
 }

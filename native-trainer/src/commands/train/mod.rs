@@ -94,16 +94,18 @@ pub async fn run(mut args: Args) -> Result<()> {
 
         args.machine.default_to_threads(saved.run.threads);
     }
-    // A saved run wrote the models that are there, or was allowed to replace them.
+    // A saved run wrote the files that are there, or was allowed to replace them.
     let force = Force { force: args.force.force || saved.is_some() };
     let output = Output::check(&path, force)?;
-    let plot_output = Output::check_optional(args.plot.as_deref(), &["svg"], args.force)?;
+    let plot_force =
+        if saved.as_ref().is_some_and(|saved| saved.run.plot == args.plot) { force } else { args.force };
+    let plot_output = Output::check_optional(args.plot.as_deref(), &["svg"], plot_force)?;
     let swept = jobs.iter().filter(|_| plan.is_sweep());
     let round_outputs: Vec<_> =
         swept.map(|job| Output::check(&round_name(&path, job), force)).collect::<Result<_>>()?;
 
     let device = args.machine.open().await?;
-    let mut keeper = Keeper::new(&path, request.record(&device))?;
+    let mut keeper = Keeper::new(&path, request.record(args.plot.clone(), &device))?;
     let mut session = Session::new(&device, request.start.clone());
     (session.origin, session.verbose, session.keeper) = (*STARTED, true, Some(&mut keeper));
     match saved {

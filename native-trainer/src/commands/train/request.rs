@@ -112,7 +112,7 @@ impl Request {
     }
 
     /// What a saved run records of it.
-    pub fn record(&self, device: &Device) -> resume::Run {
+    pub fn record(&self, plot: Option<PathBuf>, device: &Device) -> resume::Run {
         let DataArgs { data, word_bits } = self.source.clone();
         let (threads, device) = (ndlab_core::parallel::threads() as u16, device.to_string());
         resume::Run {
@@ -121,6 +121,7 @@ impl Request {
             plan: self.plan.to_toml(),
             data,
             word_bits,
+            plot,
             threads,
             device,
         }
