@@ -51,7 +51,7 @@ const STARTS: [Start; 4] = [
     ),
     (
         "Simon, 9 rounds",
-        &[("target", "simon32-64"), ("rounds", "9"), ("pairs", "8"), ("net", "pooled"), ("samples", "1e5")],
+        &[("target", "simon32-64"), ("rounds", "9"), ("pairs", "8"), ("net", "pooled"), ("samples", "3e5")],
     ),
 ];
 
