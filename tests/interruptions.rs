@@ -61,6 +61,24 @@ fn a_signal_leaves_a_tested_model_and_a_run_that_goes_on_to_the_same_weights() {
 }
 
 #[test]
+fn a_saved_run_goes_on_from_another_folder_and_without_the_model_that_it_started_from() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("night")).unwrap();
+    sandbox.text("data speck32-64 --rounds 5 --samples 5e4 -o night/d.npz");
+    sandbox.text(&format!("{LONG} --samples 1e3 -o first"));
+    let train = "train --from first --data night/d.npz --epochs 10 --device cpu --threads 2";
+    sandbox.text(&format!("{train} --plot whole.svg -o whole"));
+    stopped(&sandbox, &format!("{train} --plot night/p.svg -o night/m"), (3, "validation"), "INT");
+    assert!(sandbox.read("night/p.svg") != sandbox.read("whole.svg"));
+
+    std::fs::remove_file(sandbox.path("first")).unwrap();
+    std::fs::rename(sandbox.path("night"), sandbox.path("morning")).unwrap();
+    sandbox.text("train --resume --device cpu -o morning/m");
+    assert!(sandbox.weights("morning/m") == sandbox.weights("whole"));
+    assert!(sandbox.read("morning/p.svg") == sandbox.read("whole.svg"));
+}
+
+#[test]
 fn a_killed_sweep_goes_on_to_the_same_weights() {
     let (sandbox, train) = (Sandbox::new(), LONG.replace("--rounds 5", "--rounds 4..5 --samples 2e5"));
     sandbox.text(&format!("{train} -o whole.safetensors"));
@@ -82,7 +100,10 @@ fn a_killed_sweep_goes_on_to_the_same_weights() {
     assert!(!child.wait().unwrap().success() && !sandbox.path("m.safetensors").exists());
 
     assert_eq!(
-        sandbox.json(&format!("{train} --resume -o m.safetensors"))["rounds"].as_array().unwrap().len(),
+        sandbox.json("train --resume --device cpu --precision full -o m.safetensors")["rounds"]
+            .as_array()
+            .unwrap()
+            .len(),
         2
     );
     assert!(sandbox.weights("m.safetensors") == sandbox.weights("whole.safetensors"));

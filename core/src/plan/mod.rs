@@ -80,6 +80,23 @@ impl Plan {
         }
     }
 
+    /// This plan with nothing left to a default or to a model that it starts from: it gives its
+    /// `jobs` again, also in a version with other defaults.
+    pub fn pinned(&self, jobs: &[Job]) -> Self {
+        let (mut settings, stages) = if self.is_sweep() {
+            let mut settings = Settings::of_job(&jobs[0]);
+            settings.experiment.rounds = self.settings.experiment.rounds;
+            // The plan's time is that of all the rounds.
+            let all = settings.training.time.map(|Seconds(each)| Seconds(each * jobs.len() as f64));
+            settings.training.time = self.settings.training.time.or(all);
+            (settings, Vec::new())
+        } else {
+            (Settings::default(), jobs.iter().map(Settings::of_job).collect())
+        };
+        settings.experiment.target = self.settings.experiment.target.clone().or(settings.experiment.target);
+        Self { settings, stages }
+    }
+
     /// This plan with `flags` in force. Rounds and differences are the last stage's; the rest
     /// hold for all.
     pub fn under(&self, flags: &Settings) -> Self {

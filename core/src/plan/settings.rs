@@ -56,6 +56,16 @@ impl Settings {
         Self { experiment: task, network: network.into(), training }
     }
 
+    /// The settings that give exactly this `job`.
+    pub fn of_job(job: &Job) -> Self {
+        let architecture = job.architecture();
+        let training = TrainingSettings {
+            no_baseline: Some(!job.has_baseline() && architecture.learns()),
+            ..TrainingSettings::exactly(job.seed(), job.budget(), job.recipe())
+        };
+        Self::exactly(architecture.experiment(), architecture.config(), training)
+    }
+
     /// Reads flags' names and their values, as text.
     pub fn from_flags<'a>(flags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
         let typed = |(key, text): (&str, &str)| {

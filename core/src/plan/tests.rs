@@ -120,3 +120,18 @@ fn every_stage_of_every_preset_takes_a_step() {
         }
     }
 }
+
+#[test]
+fn a_pinned_plan_gives_the_same_jobs() {
+    let sweep = "target = 'ascon-hash256'\nrounds = '2..4'\n";
+    let own = [sweep, &format!("{sweep}time = '10s'"), &format!("{sweep}samples = 1e4\nnet = 'table'")];
+    let own = own.map(|text| Plan::from_toml(text).unwrap());
+    for plan in own.iter().chain(presets::PRESETS.iter().map(|preset| &preset.plan)) {
+        let jobs = plan.jobs(None).unwrap();
+        let pinned = Plan::from_toml(&plan.pinned(&jobs).to_toml()).unwrap();
+        assert!(pinned.to_toml().contains("\nbatch = ") && pinned.is_sweep() == plan.is_sweep());
+        assert!(
+            pinned.jobs(None).unwrap().iter().map(Settings::of_job).eq(jobs.iter().map(Settings::of_job))
+        );
+    }
+}

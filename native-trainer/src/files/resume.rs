@@ -5,7 +5,7 @@
 
 use std::{
     io::{Cursor, Read, Write},
-    path::{Path, PathBuf},
+    path::{Path, PathBuf, absolute},
     time::{Duration, Instant},
 };
 
@@ -32,7 +32,7 @@ pub struct Run {
     pub stages: Vec<String>,
     /// The checksum of its samples, if they come from a file.
     pub checksum: Option<u64>,
-    /// What it was asked for: an experiment file, and `--data` and `--word-bits`.
+    /// The same as an experiment file, and `--data` and `--word-bits`.
     pub plan: String,
     pub data: Option<PathBuf>,
     pub word_bits: Option<u32>,
@@ -40,6 +40,12 @@ pub struct Run {
     pub plot: Option<PathBuf>,
     pub threads: u16,
     pub device: String,
+}
+
+impl Run {
+    fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.data.iter_mut().chain(&mut self.plot)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,10 +72,13 @@ pub fn path_for(model: &Path) -> PathBuf {
 /// The run that was saved beside `model`, if any was.
 pub fn read(model: &Path) -> Result<Option<Saved>> {
     let path = path_for(model);
-    let bytes = path.exists().then(|| super::read(&path, MAX_BYTES)).transpose()?;
-    bytes
-        .map(|bytes| parse(&bytes).with_context(|| format!("cannot go on from {}", path.display())))
-        .transpose()
+    if !path.exists() {
+        return Ok(None);
+    }
+    let mut saved = parse(&super::read(&path, MAX_BYTES)?)
+        .with_context(|| format!("cannot go on from {}", path.display()))?;
+    saved.run.paths().for_each(|stored| *stored = path.with_file_name("").join(&stored));
+    Ok(Some(saved))
 }
 
 fn parse(bytes: &[u8]) -> Result<Saved> {
@@ -100,7 +109,13 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn new(model: &Path, run: Run) -> Result<Self> {
+    pub fn new(model: &Path, mut run: Run) -> Result<Self> {
+        // So the run goes on from any working folder, and after its own folder has been moved.
+        let folder = absolute(model)?.with_file_name("");
+        for path in run.paths() {
+            let whole = absolute(&path)?;
+            *path = whole.strip_prefix(&folder).unwrap_or(&whole).into();
+        }
         let (output, began) = (Output::check(&path_for(model), Force { force: true })?, Instant::now());
         Ok(Self { output, run, began, due: began + INTERVALS[0], has_warned: false })
     }

@@ -65,18 +65,20 @@ pub struct Args {
 
 impl Args {
     /// What to train, where its model goes, and the saved run to go on with.
-    fn request(&self) -> Result<(Request, PathBuf, Option<Saved>)> {
+    fn request(&mut self) -> Result<(Request, PathBuf, Option<Saved>)> {
         let plan = self.plan.plan()?;
         if let (true, Some(path)) =
             (self.resume && plan == Plan::default() && self.data.data.is_none(), &self.output)
         {
             let saved = resume::read(path)?
                 .with_context(|| format!("there is no {} to go on from", resume::path_for(path).display()))?;
-            return Ok((Request::of_saved(&saved.run)?, path.clone(), Some(saved)));
+            self.plot = self.plot.take().or(saved.run.plot.clone());
+            return Ok((Request::of_saved(&saved)?, path.clone(), Some(saved)));
         }
         let request = Request::new(plan, self.data.clone())?;
         let path = self.output.clone().unwrap_or_else(|| default_name(self.plan.preset.clone(), &request));
         let saved = if self.resume { resume::read(&path)? } else { None };
+        saved.as_ref().map(|saved| request.check_is(saved)).transpose()?;
         ensure!(
             self.resume || self.force.force || !resume::path_for(&path).exists(),
             "{} holds an unfinished run: --resume goes on with it, and --force starts again",
@@ -90,15 +92,14 @@ pub async fn run(mut args: Args) -> Result<()> {
     let (request, path, saved) = args.request()?;
     let Request { plan, jobs, .. } = &request;
     if let Some(saved) = &saved {
-        request.check_is(saved)?;
-
         args.machine.default_to_threads(saved.run.threads);
     }
     // A saved run wrote the files that are there, or was allowed to replace them.
     let force = Force { force: args.force.force || saved.is_some() };
     let output = Output::check(&path, force)?;
-    let plot_force =
-        if saved.as_ref().is_some_and(|saved| saved.run.plot == args.plot) { force } else { args.force };
+    let [drawn, asked] = [saved.as_ref().and_then(|saved| saved.run.plot.as_ref()), args.plot.as_ref()]
+        .map(|plot| plot.and_then(|plot| plot.canonicalize().ok()));
+    let plot_force = if drawn == asked { force } else { args.force };
     let plot_output = Output::check_optional(args.plot.as_deref(), &["svg"], plot_force)?;
     let swept = jobs.iter().filter(|_| plan.is_sweep());
     let round_outputs: Vec<_> =

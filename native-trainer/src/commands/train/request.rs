@@ -12,7 +12,7 @@ use ndlab_core::{
     plan::{Plan, Settings, presets},
     samples::Dataset,
     target,
-    training::{Job, TrainingSettings},
+    training::Job,
 };
 
 use crate::{
@@ -64,6 +64,16 @@ pub struct DataArgs {
     pub word_bits: Option<u32>,
 }
 
+impl DataArgs {
+    /// The samples, as those of the plan's target or else of the model to `start` from.
+    fn read(&self, plan: &Plan, start: Option<&Model>) -> Result<Option<Arc<Dataset>>> {
+        let Some(path) = &self.data else { return Ok(None) };
+        let named = plan.settings.experiment.target.as_deref().map(target::find).transpose()?;
+        read_dataset(path, named.or(start.map(|model| model.card.experiment.target())), self.word_bits)
+            .map(Some)
+    }
+}
+
 /// A plan with all that it reads, checked.
 pub struct Request {
     pub plan: Plan,
@@ -75,36 +85,23 @@ pub struct Request {
 impl Request {
     pub fn new(plan: Plan, source: DataArgs) -> Result<Self> {
         let start = start_of(&plan)?;
-        let data: Option<Arc<Dataset>> = match &source.data {
-            Some(path) => {
-                let named = plan.settings.experiment.target.as_deref().map(target::find).transpose()?;
-                Some(read_dataset(
-                    path,
-                    named.or(start.as_ref().map(|model| model.card.experiment.target())),
-                    source.word_bits,
-                )?)
-            }
-            None => None,
-        };
+        let data = source.read(&plan, start.as_ref())?;
         Ok(Self { jobs: plan.jobs_on(start.as_ref(), data.as_ref())?, plan, source, start })
     }
 
-    /// The request of a saved run.
-    pub fn of_saved(run: &resume::Run) -> Result<Self> {
-        Self::new(Plan::from_toml(&run.plan)?, DataArgs { data: run.data.clone(), word_bits: run.word_bits })
+    /// The request of a saved run, which holds all that it needs but a file of samples.
+    pub fn of_saved(saved: &resume::Saved) -> Result<Self> {
+        let (run, start) = (&saved.run, saved.start.clone());
+        let (plan, source) =
+            (Plan::from_toml(&run.plan)?, DataArgs { data: run.data.clone(), word_bits: run.word_bits });
+        let data = source.read(&plan, start.as_ref())?;
+        let request = Self { jobs: plan.jobs_on(None, data.as_ref())?, plan, source, start };
+        request.check_fits(saved)?;
+        Ok(request)
     }
 
     fn stages(&self) -> Vec<String> {
-        let command = |job: &Job| {
-            let (architecture, training) =
-                (job.architecture(), TrainingSettings::exactly(job.seed(), job.budget(), job.recipe()));
-            let training = TrainingSettings {
-                no_baseline: Some(!job.has_baseline() && architecture.learns()),
-                ..training
-            };
-            Settings::exactly(architecture.experiment(), architecture.config(), training).command()
-        };
-        self.jobs.iter().map(command).collect()
+        self.jobs.iter().map(|job| Settings::of_job(job).command()).collect()
     }
 
     fn checksum(&self) -> Option<u64> {
@@ -118,7 +115,7 @@ impl Request {
         resume::Run {
             stages: self.stages(),
             checksum: self.checksum(),
-            plan: self.plan.to_toml(),
+            plan: self.plan.pinned(&self.jobs).to_toml(),
             data,
             word_bits,
             plot,
@@ -131,9 +128,14 @@ impl Request {
     pub fn check_is(&self, saved: &resume::Saved) -> Result<()> {
         let theirs = saved.run.stages.last().map(|command| terminal::plain(command)).unwrap_or_default();
         ensure!(
-            saved.run.stages == self.stages() && saved.stage < self.jobs.len(),
+            saved.run.stages == self.stages(),
             "the saved run has other settings: give --resume and -o alone to go on with `{theirs}`"
         );
+        self.check_fits(saved)
+    }
+
+    fn check_fits(&self, saved: &resume::Saved) -> Result<()> {
+        ensure!(saved.stage < self.jobs.len(), "the saved run is damaged: it is past its last stage");
         ensure!(saved.run.checksum == self.checksum(), "the saved run trained on other samples");
         Ok(())
     }
