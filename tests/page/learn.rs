@@ -21,7 +21,7 @@ fn a_flipped_bit_spreads_and_the_address_follows() {
     visit.check();
 
     let image =
-        String::from_utf8(page.download("#state-difference figcaption button", "state-difference.svg"))
+        String::from_utf8(page.download("#state-difference [aria-label*=SVG]", "state-difference.svg"))
             .unwrap();
     assert!(
         image.contains("xmlns=")
@@ -29,6 +29,15 @@ fn a_flipped_bit_spreads_and_the_address_follows() {
             && image.contains("fill=\"rgb(")
             && image.contains(">differs<")
     );
+
+    let picture = page.download("#state-difference [aria-label*=PNG]", "state-difference.png");
+    let colours = format!(
+        "{{ const image = await createImageBitmap(new Blob([new Uint8Array({picture:?})]));
+        const context = new OffscreenCanvas(image.width, image.height).getContext('2d');
+        context.drawImage(image, 0, 0);
+        return new Set(new Uint32Array(context.getImageData(0, 0, image.width, image.height).data.buffer)).size }}"
+    );
+    assert!(picture.starts_with(b"\x89PNG") && page.evaluate(&colours).as_u64() > Some(10));
 
     // Seed 2's first sample is real, so its outputs are those of the last step.
     visit.open("target=simon32-64&step=12&seed=2");

@@ -43,10 +43,15 @@ async fn bytes(buffer: Promise) -> Result<Vec<u8>, String> {
 /// Hands the user a file.
 pub fn save(name: &str, media_type: &str, contents: &[u8]) {
     let url = ObjectUrl::from(Blob::new_with_options(contents, Some(media_type)));
-    let link: HtmlElement = document().create_element("a").expect("a is an element").unchecked_into();
-    _ = link.set_attribute("href", &url).and(link.set_attribute("download", name));
-    link.click();
+    save_from(name, &url);
     Timeout::new(DOWNLOAD_MILLISECONDS, || drop(url)).forget();
+}
+
+/// Hands the user the file at `url`.
+pub fn save_from(name: &str, url: &str) {
+    let link: HtmlElement = document().create_element("a").expect("a is an element").unchecked_into();
+    _ = link.set_attribute("href", url).and(link.set_attribute("download", name));
+    link.click();
 }
 
 /// Selects an element's text, and copies it. Unlike the clipboard's own API, this works over plain HTTP.

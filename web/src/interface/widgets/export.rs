@@ -1,9 +1,16 @@
-//! A figure as an SVG file that stands on its own.
+//! A figure as an image file that stands on its own.
 
-use gloo::utils::{body, document, window};
+use gloo::{
+    file::{Blob, ObjectUrl},
+    utils::{body, document, window},
+};
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Element, XmlSerializer};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{CanvasRenderingContext2d, Element, HtmlCanvasElement, HtmlImageElement, XmlSerializer};
 
+pub const SVG: &str = "image/svg+xml";
+/// A PNG's pixels for each of the page's, so that it stays sharp on a slide.
+const PNG_SCALE: u32 = 3;
 const MARGIN: i32 = 16;
 const TITLE: i32 = 28;
 const STYLES: [&str; 9] = [
@@ -64,4 +71,24 @@ pub fn standalone(svg: &Element, title: &str) -> Result<String, JsValue> {
         &[("viewBox", &format!("{left} {top} {width} {height}")), ("width", &width), ("height", &height)],
     )?;
     XmlSerializer::new()?.serialize_to_string(&copy)
+}
+
+/// A [`standalone`] file as a PNG, at a `data:` address.
+pub async fn png(file: &str) -> Result<String, JsValue> {
+    let (image, url) = (HtmlImageElement::new()?, ObjectUrl::from(Blob::new_with_options(file, Some(SVG))));
+    image.set_src(&url);
+    JsFuture::from(image.decode()).await?;
+    let canvas: HtmlCanvasElement = document().create_element("canvas")?.unchecked_into();
+    let [width, height] = [image.width(), image.height()].map(|size| PNG_SCALE * size);
+    canvas.set_width(width);
+    canvas.set_height(height);
+    let context: CanvasRenderingContext2d = canvas.get_context("2d")?.ok_or(JsValue::NULL)?.unchecked_into();
+    context.draw_image_with_html_image_element_and_dw_and_dh(
+        &image,
+        0.0,
+        0.0,
+        width.into(),
+        height.into(),
+    )?;
+    canvas.to_data_url()
 }

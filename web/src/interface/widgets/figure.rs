@@ -99,13 +99,20 @@ pub fn Figure(props: &Props) -> Html {
     });
     let onfocus = move |_| pointed.set(pointed.or(Some((0, true))));
 
-    let save_image = {
-        let (svg, id, title) = (svg.clone(), props.id.clone(), props.title.clone());
-        move |_| {
-            if let Some(Ok(file)) = svg.cast().map(|svg| export::standalone(&svg, &title)) {
-                browser::save(&format!("{id}.svg"), "image/svg+xml", file.as_bytes());
-            }
-        }
+    let image = {
+        let (svg, title) = (svg.clone(), props.title.clone());
+        move || export::standalone(&svg.cast()?, &title).ok()
+    };
+    let save_svg = {
+        let (image, name) = (image.clone(), format!("{}.svg", props.id));
+        move |_| image().into_iter().for_each(|file| browser::save(&name, export::SVG, file.as_bytes()))
+    };
+    let id = props.id.clone();
+    let save_png = move |_| {
+        let (Some(file), name) = (image(), format!("{id}.png")) else { return };
+        yew::platform::spawn_local(async move {
+            export::png(&file).await.into_iter().for_each(|url| browser::save_from(&name, &url));
+        });
     };
     let (plot, id, spots) = (props.plot.clone(), props.id.clone(), drawing.spots.len());
     let save_data = move |_| {
@@ -131,7 +138,10 @@ pub fn Figure(props: &Props) -> Html {
         <figure id={props.id.clone()}>
             <figcaption>
                 <b>{ props.title.clone() }</b>
-                <button onclick={save_image} aria-label={format!("Save {} as an SVG image", props.title)}>
+                <button onclick={save_png} aria-label={format!("Save {} as a PNG image", props.title)}>
+                    { "PNG" }
+                </button>
+                <button onclick={save_svg} aria-label={format!("Save {} as an SVG image", props.title)}>
                     { "SVG" }
                 </button>
                 <button onclick={save_data} aria-label={format!("Save {} as CSV", props.title)}>
