@@ -20,7 +20,7 @@ pub struct Server {
 }
 
 impl Server {
-    fn start(mut command: Command, url_in: impl Fn(&str) -> Option<String>) -> Self {
+    pub fn start(mut command: Command, url_in: impl Fn(&str) -> Option<String>) -> Self {
         let mut process =
             command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("the program is installed");
         let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();

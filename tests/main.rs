@@ -1,7 +1,7 @@
 //! End to end: the command, and the page in a real browser.
 //!
-//! The ignored tests need the built page, Chromium, Python or a wgpu adapter. `cargo xtask test` sets those
-//! up and runs them.
+//! The ignored tests need the built page, the archive, Chromium, Python or a wgpu adapter. `cargo xtask test`
+//! sets those up and runs them.
 
 mod analysis;
 mod bad_input;
@@ -13,6 +13,7 @@ mod interruptions;
 mod manual;
 mod model_files;
 mod own_data;
+mod package;
 mod page;
 mod pooled;
 mod reproduce;

@@ -1,17 +1,21 @@
 //! Makes the archive that users download.
 
-use std::env::consts::{ARCH, EXE_SUFFIX, OS};
+use std::{
+    env::consts::{ARCH, EXE_SUFFIX, OS},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use xshell::cmd;
 
 use crate::{Workspace, setup::WasmCargo, site};
 
-pub fn build(workspace: &Workspace) -> Result<()> {
+/// Builds the site too, and returns the archive.
+pub fn build(workspace: &Workspace, wasm: &WasmCargo) -> Result<PathBuf> {
     let (shell, dist) = (&workspace.shell, workspace.target.join("dist"));
     let name = format!("ndlab-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let (folder, site, program) = (dist.join(&name), workspace.release("site"), format!("ndlab{EXE_SUFFIX}"));
-    site::build(workspace, &WasmCargo::find(workspace)?)?;
+    site::build(workspace, wasm)?;
     cmd!(
         shell,
         "cargo rustc --release --locked --package ndlab --bin ndlab --features site -- -C strip=symbols"
@@ -37,5 +41,5 @@ pub fn build(workspace: &Workspace) -> Result<()> {
     cmd!(shell, "{program} manual {folder}").run()?;
     cmd!(shell, "tar -czf {archive} -C {dist} {name}").run()?;
     eprintln!("The archive is {}", archive.display());
-    Ok(())
+    Ok(archive)
 }

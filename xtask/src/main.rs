@@ -64,7 +64,7 @@ fn main() -> Result<()> {
         Some(("test", [])) => test(&workspace),
         Some(("bench", filters)) => bench(&workspace, filters),
         Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
-        Some(("dist", [])) => dist::build(&workspace),
+        Some(("dist", [])) => dist::build(&workspace, &WasmCargo::find(&workspace)?).map(drop),
         Some(("gallery", names)) => gallery::train(&workspace, names),
         _ => bail!("{USAGE}"),
     }
@@ -99,8 +99,9 @@ fn test(workspace: &Workspace) -> Result<()> {
     for bundle in &site::BUNDLES {
         wasm.command("clippy", bundle).args(["--all-targets", "--", "-D", "warnings"]).run()?;
     }
-    site::build(workspace, &wasm)?;
+    let archive = dist::build(workspace, &wasm)?;
     Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored")
+        .env("NDLAB_TEST_ARCHIVE", archive)
         .env("NDLAB_TEST_PYTHON", python)
         .env("NDLAB_TEST_AXE", setup::axe(workspace)?)
         .run()?)
