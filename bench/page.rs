@@ -56,6 +56,7 @@ fn screens() {
             browser.click("#train");
             browser.wait_for("#progress", "done");
         }
+        browser.wait_until("typeof seen.figure == 'number'");
         let seen = browser.evaluate("({ ...seen, done: performance.now() })");
         let mut files: Vec<_> =
             seen["files"].as_array().unwrap().iter().map(|file| file.as_str().unwrap()).collect();

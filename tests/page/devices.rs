@@ -26,17 +26,18 @@ fn without_webgpu_the_page_scores_on_the_cpu_as_the_command_does() {
     let sandbox = Sandbox::with_models();
     let (server, browser) = (serve_all(&sandbox), Browser::start(false));
     browser.open(&server.url);
-    let seed = (1 << 60) + 3;
+    // Enough for two workers, in unequal shares.
+    let (seed, count) = ((1 << 60) + 3, 1201);
     for (index, network) in NETWORKS.iter().enumerate() {
-        let answer = score(&browser, index, seed, 200);
+        let answer = score(&browser, index, seed, count);
         assert_eq!(answer["device"], "cpu");
         assert_close(
             &numbers(&answer["scores"]),
-            &sandbox.scores(&format!("{network}.safetensors"), seed, 200, "cpu"),
+            &sandbox.scores(&format!("{network}.safetensors"), seed, count, "cpu"),
             1e-4,
         );
         let sizes = ["spatial", "channel"]
-            .map(|map| (!answer[map].is_null()).then(|| flat(&answer[map]).len() / 200));
+            .map(|map| (!answer[map].is_null()).then(|| flat(&answer[map]).len() / count));
         assert_eq!(
             sizes,
             *[[Some(64), Some(8)], [None, Some(16)]].get(index).unwrap_or(&[None; 2]),

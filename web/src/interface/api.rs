@@ -1,16 +1,21 @@
 //! `window.ndlab`, for tests and notebooks.
 
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 use js_sys::{Array, JSON, Object, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::future_to_promise;
+use wasm_bindgen_futures::{JsFuture, future_to_promise};
 
-use super::jobs::{self, Remote};
+use super::{
+    browser,
+    jobs::{self, Remote},
+};
 use crate::protocol::{Score, Update};
 
 /// The most samples in one call, since their attention maps are all sent back.
 const MAX_SAMPLES: u32 = 100_000;
+/// Fewer samples are not worth another worker.
+const MIN_SHARE: u32 = 500;
 
 /// Hands `score` to `index.html`, whose `window.ndlab` waits for it.
 pub fn install() {
@@ -31,23 +36,24 @@ async fn score(model: JsValue, seed: JsValue, count: JsValue) -> Result<JsValue,
     let seed = serde_wasm_bindgen::from_value(seed)
         .map_err(|_| "the seed is a whole number from 0, or a BigInt below 2^64")?;
     let count = serde_wasm_bindgen::from_value(count).ok().filter(|count| (1..=MAX_SAMPLES).contains(count));
-    let count = count.ok_or(format!("the count is a whole number from 1 to {MAX_SAMPLES}"))?;
+    let count: u32 = count.ok_or(format!("the count is a whole number from 1 to {MAX_SAMPLES}"))?;
 
-    let (parts, remote) = (Rc::new(RefCell::new(Vec::new())), Remote::default());
-    let heard = parts.clone();
-    let hear = move |Update { json, fraction, .. }| {
-        // After a GPU's failure, the CPU begins again.
-        if fraction == 0.0 {
-            heard.take();
-        }
-        heard.borrow_mut().extend(JSON::parse(&json));
-    };
-    jobs::run(Score { seed, count }, &Uint8Array::new(&model).to_vec(), &remote, Rc::new(hear)).await?;
+    let (model, remote) = (Rc::<[u8]>::from(Uint8Array::new(&model).to_vec()), Rc::<Remote>::default());
+    let size = count.div_ceil(jobs::width().await as u32).max(MIN_SHARE);
+    let shares = (0..count).step_by(size as usize).map(|first| {
+        future_to_promise(parts(
+            Score { seed, first, end: count.min(first + size) },
+            model.clone(),
+            remote.clone(),
+        ))
+    });
+    let shares = JsFuture::from(Promise::all(&shares.collect::<Array>())).await.map_err(browser::message)?;
+    let parts = Array::from(&shares).flat(1);
 
     let answer = Object::new();
     _ = Reflect::set(&answer, &"device".into(), &remote.device().to_lowercase().into());
     for key in ["scores", "spatial", "channel"].map(JsValue::from) {
-        let lists: Array = parts.borrow().iter().flat_map(|part| Reflect::get(part, &key)).collect();
+        let lists: Array = parts.iter().flat_map(|part| Reflect::get(&part, &key)).collect();
         _ = Reflect::set(
             &answer,
             &key,
@@ -55,4 +61,19 @@ async fn score(model: JsValue, seed: JsValue, count: JsValue) -> Result<JsValue,
         );
     }
     Ok(answer.into())
+}
+
+/// The list of what one worker sends.
+async fn parts(task: Score, model: Rc<[u8]>, remote: Rc<Remote>) -> Result<JsValue, JsValue> {
+    let parts = Array::new();
+    let heard = parts.clone();
+    let hear = move |Update { json, fraction, .. }| {
+        // After a GPU's failure, the CPU begins again.
+        if fraction == 0.0 {
+            heard.set_length(0);
+        }
+        JSON::parse(&json).iter().for_each(|part| _ = heard.push(part));
+    };
+    jobs::run(task, &model, &remote, Rc::new(hear)).await?;
+    Ok(parts.into())
 }

@@ -52,8 +52,8 @@ tasks! {
     Greet {} -> Vec<(String, String)>, heavy: false;
     /// Checks the model file, and describes it.
     Inspect {} -> Description, heavy: false;
-    /// Scores a seed's first test samples, part after part.
-    Score { seed: u64, count: u32 } -> Scores, heavy: true;
+    /// Scores a range of a seed's test samples, part after part.
+    Score { seed: u64, first: u32, end: u32 } -> Scores, heavy: true;
     /// The log-odds of some outputs that were typed in, one pair to a line.
     Judge { c0: String, c1: String } -> f64, heavy: false;
     /// Tests the model on samples of so many pairs, whose log-odds it adds up.

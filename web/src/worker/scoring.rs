@@ -38,21 +38,25 @@ fn test_stream(model: &Model, seed: u64, pairs: u64) -> Result<Generator> {
     Ok(Generator::new(&experiment, seed, Stream::Test))
 }
 
-pub async fn score(Score { seed, count }: Score, model: &Model, device: &Device, line: &Line) -> Result<()> {
-    let (distinguisher, pairs, count) =
-        (model.distinguisher(device), model.card.experiment.pairs(), u64::from(count));
+pub async fn score(
+    Score { seed, first, end }: Score,
+    model: &Model,
+    device: &Device,
+    line: &Line,
+) -> Result<()> {
+    let (distinguisher, pairs) = (model.distinguisher(device), model.card.experiment.pairs());
     let generator = test_stream(model, seed, pairs as u64)?;
     let step = (Evidence::new(&distinguisher, pairs)?.step_pairs() / pairs).min(PART_SAMPLES);
     let rows = |map: &FeatureMap| map.samples().map(<[f32]>::to_vec).collect();
-    for first in (0..count).step_by(step) {
-        let samples = generator.samples(first..count.min(first + step as u64));
+    for start in (first..end).step_by(step) {
+        let samples = generator.samples(start.into()..end.min(start + step as u32).into());
         let trace = distinguisher.trace(&samples.pairs, Recording::Attention).await?;
         let part = Scores {
             scores: trace.log_odds.iter().copied().map(probability).collect(),
             spatial: trace.spatial_attention().map(rows),
             channel: trace.channel_attention().map(rows),
         };
-        line.send::<Score>(first as f64 / count as f64, &part);
+        line.send::<Score>(f64::from(start - first) / f64::from(end - first), &part);
         line.breathe().await;
     }
     Ok(())

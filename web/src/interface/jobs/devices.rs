@@ -63,12 +63,20 @@ async fn run_request(
     cpu()?.run(&request, model, remote, hear).await.map_err(|failure| failure.message)
 }
 
+/// How many heavy jobs can run side by side.
+pub async fn width() -> usize {
+    if gpu().await.is_some() { 1 } else { cpu_workers() }
+}
+
+fn cpu_workers() -> usize {
+    (gloo::utils::window().navigator().hardware_concurrency() as usize).clamp(2, MAX_CPU_WORKERS)
+}
+
 /// An idle worker, or a new one while there are cores for it, or else the least busy.
 fn cpu() -> Result<Rc<Worker>, String> {
-    let cores = gloo::utils::window().navigator().hardware_concurrency() as usize;
     POOL.with_borrow_mut(|Pool { cpus, .. }| {
         cpus.retain(|worker| worker.breakdown().is_none());
-        if cpus.len() < cores.clamp(2, MAX_CPU_WORKERS) && cpus.iter().all(|worker| worker.jobs() > 0) {
+        if cpus.len() < cpu_workers() && cpus.iter().all(|worker| worker.jobs() > 0) {
             cpus.push(Worker::start("CPU")?);
         }
         Ok(cpus.iter().min_by_key(|worker| worker.jobs()).expect("one was just started").clone())

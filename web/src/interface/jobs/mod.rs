@@ -4,6 +4,6 @@ mod devices;
 mod hook;
 mod worker;
 
-pub use devices::{DEVICES, DeviceStatus, run, use_device_status};
+pub use devices::{DEVICES, DeviceStatus, run, use_device_status, width};
 pub use hook::{State, Status, use_job, use_model_job};
 pub use worker::Remote;

@@ -177,7 +177,7 @@ fn maps(attended: Attended, subject: Subject, whose: &str) -> Html {
         <>
             <p class="verdict">
                 { whose.to_owned() }
-                { "Point at any value, or reach it with the arrow keys, \
+                { " Point at any value, or reach it with the arrow keys, \
                 for its formula." }
             </p>
             <div class="pair">

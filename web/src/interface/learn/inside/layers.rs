@@ -74,7 +74,7 @@ pub fn Layers(Props { pathway, chosen }: &Props) -> Html {
                         aria-current={(layer.name == map.name).then_some("true")}
                     >
                         <Thumbnail map={layer.corner(THUMBNAIL)} />
-                        <b>{ layer.name.clone() }</b>
+                        <b>for part in layer.name.split_inclusive('.') { { part.to_owned() }<wbr /> }</b>
                         <span>{ format!("{} × {}", shape[0], shape[1]) }</span>
                     </a>
                 }
