@@ -110,7 +110,8 @@ pub fn render(tasks: &[Task], ledger: &Ledger) -> Result<String> {
         );
     }
     if !devices.is_empty() {
-        page += &format!("The times are on {}.\n", devices.join(" and ").escape_debug());
+        let which = if devices.len() > 1 { ": the ledger says which" } else { "" };
+        page += &format!("The times are on {}{which}.\n", devices.join(" or ").escape_debug());
     }
     let source = |task: &Task| task.published.map(|(source, _)| source);
     for section in tasks.chunk_by(|a, b| source(a) == source(b)) {
