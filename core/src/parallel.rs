@@ -2,10 +2,10 @@
 
 /// The number of jobs that can run at once.
 pub fn threads() -> usize {
-    #[cfg(feature = "threads")]
-    return rayon::current_num_threads();
-    #[cfg(not(feature = "threads"))]
-    1
+    cfg_select! {
+        feature = "threads" => rayon::current_num_threads(),
+        _ => 1,
+    }
 }
 
 /// Cuts `0..len` into ranges of `size`, or of one where that is zero.
@@ -19,30 +19,30 @@ pub fn map<J: Send, R: Send>(
     jobs: impl IntoIterator<Item = J>,
     work: impl Fn(J) -> R + Sync + Send,
 ) -> Vec<R> {
-    #[cfg(feature = "threads")]
-    {
-        use rayon::prelude::*;
-        let jobs: Vec<J> = jobs.into_iter().collect();
-        jobs.into_par_iter().with_max_len(1).map(work).collect()
+    cfg_select! {
+        feature = "threads" => {
+            use rayon::prelude::*;
+            let jobs: Vec<J> = jobs.into_iter().collect();
+            jobs.into_par_iter().with_max_len(1).map(work).collect()
+        }
+        _ => jobs.into_iter().map(work).collect(),
     }
-    #[cfg(not(feature = "threads"))]
-    jobs.into_iter().map(work).collect()
 }
 
 /// Runs `here` on this thread while the others run `elsewhere`, and returns what that gives.
 pub fn beside<R: Send>(here: impl FnOnce(), elsewhere: impl FnOnce() -> R + Send) -> R {
-    #[cfg(feature = "threads")]
-    {
-        let mut result = None;
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| result = Some(elsewhere()));
+    cfg_select! {
+        feature = "threads" => {
+            let mut result = None;
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| result = Some(elsewhere()));
+                here();
+            });
+            result.expect("a scope waits for its jobs")
+        }
+        _ => {
             here();
-        });
-        result.expect("a scope waits for its jobs")
-    }
-    #[cfg(not(feature = "threads"))]
-    {
-        here();
-        elsewhere()
+            elsewhere()
+        }
     }
 }

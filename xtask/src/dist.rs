@@ -8,14 +8,14 @@ use std::{
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::{Workspace, setup::WasmCargo, site};
+use crate::{Workspace, site};
 
 /// Builds the site too, and returns the archive.
-pub fn build(workspace: &Workspace, wasm: &WasmCargo) -> Result<PathBuf> {
+pub fn build(workspace: &Workspace) -> Result<PathBuf> {
     let (shell, dist) = (&workspace.shell, workspace.target.join("dist"));
     let name = format!("ndlab-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let (folder, site, program) = (dist.join(&name), workspace.release("site"), format!("ndlab{EXE_SUFFIX}"));
-    site::build(workspace, wasm)?;
+    site::build(workspace)?;
     cmd!(
         shell,
         "cargo rustc --release --locked --package ndlab --bin ndlab --features site -- -C strip=symbols"

@@ -8,7 +8,6 @@ mod site;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use setup::WasmCargo;
 use xshell::{Shell, cmd};
 
 const USAGE: &str = "usage: cargo xtask TASK
@@ -63,22 +62,21 @@ fn main() -> Result<()> {
         Some(("demo", serve_flags)) => demo(&workspace, serve_flags),
         Some(("test", [])) => test(&workspace),
         Some(("bench", filters)) => bench(&workspace, filters),
-        Some(("site", [])) => site::build(&workspace, &WasmCargo::find(&workspace)?),
-        Some(("dist", [])) => dist::build(&workspace, &WasmCargo::find(&workspace)?).map(drop),
+        Some(("site", [])) => site::build(&workspace),
+        Some(("dist", [])) => dist::build(&workspace).map(drop),
         Some(("gallery", names)) => gallery::train(&workspace, names),
         _ => bail!("{USAGE}"),
     }
 }
 
 fn demo(workspace: &Workspace, serve_flags: &[String]) -> Result<()> {
-    let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
+    let shell = &workspace.shell;
     cmd!(shell, "cargo build --release --locked").run()?;
-    site::build(workspace, &wasm)?;
+    site::build(workspace)?;
     let (ndlab, model) = (workspace.release("ndlab"), workspace.release("demo-sha3-256-3r.safetensors"));
-    // A GPU could spend much of so short a run on compiling its kernels.
     cmd!(
         shell,
-        "{ndlab} train sha3-256 --rounds 3 --net cbam-resnet --time 30s --device cpu --force -o {model}"
+        "{ndlab} train sha3-256 --rounds 3 --net cbam-resnet --time 30s --force -o {model}"
     )
     .run()?;
     Ok(cmd!(shell, "{ndlab} serve {model} {serve_flags...}").run()?)
@@ -86,8 +84,10 @@ fn demo(workspace: &Workspace, serve_flags: &[String]) -> Result<()> {
 
 /// Tests run optimised, so that burn is built once for them and for the program.
 fn test(workspace: &Workspace) -> Result<()> {
-    let (shell, wasm) = (&workspace.shell, WasmCargo::find(workspace)?);
+    let shell = &workspace.shell;
     setup::test_tools(shell)?;
+    setup::wasm_target(shell)?;
+    let axe = setup::axe(workspace)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     let python =
         setup::python(workspace, "test", &["ruff==0.17.8", "mypy==2.5.0", "numpy>=2", "onnxruntime>=1.19"])?;
@@ -95,15 +95,16 @@ fn test(workspace: &Workspace) -> Result<()> {
         cmd!(shell, "{python} -m {check...} bench examples").run()?;
     }
     cmd!(shell, "cargo clippy --locked --package xtask --all-targets -- -D warnings").run()?;
+    cmd!(shell, "cargo test --locked --package xtask").run()?;
     cmd!(shell, "cargo clippy --locked --release --all-targets -- -D warnings").run()?;
     for bundle in &site::BUNDLES {
-        wasm.command("clippy", bundle).args(["--all-targets", "--", "-D", "warnings"]).run()?;
+        bundle.cargo(workspace, "clippy").args(["--all-targets", "--", "-D", "warnings"]).run()?;
     }
-    let archive = dist::build(workspace, &wasm)?;
+    let archive = dist::build(workspace)?;
     Ok(cmd!(shell, "cargo test --locked --release -- --include-ignored")
         .env("NDLAB_TEST_ARCHIVE", archive)
         .env("NDLAB_TEST_PYTHON", python)
-        .env("NDLAB_TEST_AXE", setup::axe(workspace)?)
+        .env("NDLAB_TEST_AXE", axe)
         .run()?)
 }
 
@@ -111,7 +112,7 @@ fn bench(workspace: &Workspace, filters: &[String]) -> Result<()> {
     let shell = &workspace.shell;
     let python = setup::python(workspace, "peers", &["numpy>=2", "tensorflow-cpu", "torch"])?;
     setup::test_tools(shell)?;
-    site::build(workspace, &WasmCargo::find(workspace)?)?;
+    site::build(workspace)?;
     Ok(cmd!(shell, "cargo bench --locked --bench peers -- {filters...}")
         .env("NDLAB_BENCH_PYTHON", python)
         .run()?)

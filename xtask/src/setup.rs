@@ -1,80 +1,33 @@
 //! Finds or installs the tools that a plain Rust toolchain lacks.
 
-use std::{
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::{Workspace, site::Bundle};
+use crate::Workspace;
 
-const WASM: &str = "wasm32-unknown-unknown";
-/// The oldest Rust that conda-forge has a wasm library for and that builds ndlab.
-const CONDA_RUST: &str = "1.96.0";
-const AXE: &str = "4.14.1";
+pub const WASM: &str = "wasm32-unknown-unknown";
 
-/// A cargo that can build for WebAssembly.
-pub struct WasmCargo<'a> {
-    shell: &'a Shell,
-    /// The folder of a second toolchain, where the user's own cannot.
-    toolchain: Option<PathBuf>,
-    target: PathBuf,
+/// Rust's standard library for WebAssembly.
+pub fn wasm_target(shell: &Shell) -> Result<()> {
+    let library = cmd!(shell, "rustc --print target-libdir --target {WASM}").quiet().read()?;
+    if !Path::new(&library).is_dir() {
+        cmd!(shell, "rustup target add {WASM}")
+            .run()
+            .with_context(|| format!("the page needs Rust's {WASM} target"))?;
+    }
+    Ok(())
 }
 
-impl<'a> WasmCargo<'a> {
-    /// Takes what is installed, else asks rustup, else conda-forge.
-    pub fn find(workspace: &'a Workspace) -> Result<Self> {
-        let shell = &workspace.shell;
-        let cache = env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".cache")));
-        let conda = cache.context("there is no home folder")?.join("ndlab/wasm-toolchain");
-        let own =
-            Path::new(&cmd!(shell, "rustc --print target-libdir --target {WASM}").quiet().read()?).is_dir();
-        let has_conda = conda.join("lib/rustlib").join(WASM).is_dir();
-        let own = own || !has_conda && cmd!(shell, "rustup target add {WASM}").run().is_ok();
-        if !own && !has_conda {
-            cmd!(shell, "micromamba create --yes --prefix {conda} --channel conda-forge rust={CONDA_RUST} rust-std-{WASM}={CONDA_RUST}")
-                .run()
-                .with_context(|| format!("neither rustup nor micromamba could install Rust's {WASM} target"))?;
-        }
-        Ok(Self {
-            shell,
-            toolchain: (!own).then(|| conda.join("bin")),
-            target: workspace.target.join("wasm"),
-        })
-    }
-
-    /// `cargo build` or `cargo clippy` for one bundle.
-    pub fn command(&self, verb: &str, Bundle { feature, profile, .. }: &Bundle) -> Cmd<'a> {
-        let (cargo, target) = (self.toolchain.clone().unwrap_or_default().join("cargo"), &self.target);
-        let command = cmd!(
-            self.shell,
-            "{cargo} {verb} --locked --package ndlab-web --features {feature} --profile {profile} --target {WASM} --target-dir {target}"
-        );
-        let Some(toolchain) = &self.toolchain else { return command };
-        let mut path = OsString::from(toolchain);
-        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
-        command.env("PATH", path).env_remove("CARGO")
-    }
-
-    /// Where `cargo build` leaves a binary.
-    pub fn output(&self, Bundle { binary, profile, .. }: &Bundle) -> PathBuf {
-        self.target.join(WASM).join(profile).join(format!("{binary}.wasm"))
-    }
-}
-
-/// rustfmt, clippy, Chromium with its driver, npm, and a Vulkan adapter.
+/// rustfmt, clippy, Chromium with its driver, and a Vulkan adapter.
 pub fn test_tools(shell: &Shell) -> Result<()> {
     let works = |command: Cmd| command.quiet().ignore_stdout().ignore_stderr().run().is_ok();
     if !works(cmd!(shell, "cargo fmt --version")) || !works(cmd!(shell, "cargo clippy --version")) {
         cmd!(shell, "rustup component add rustfmt clippy").run()?;
     }
-    if !works(cmd!(shell, "chromedriver --version")) || !works(cmd!(shell, "npm --version")) {
-        let advice = "the tests need Chromium, chromedriver and npm on the PATH, and a GPU or Mesa's software Vulkan adapter";
+    if !works(cmd!(shell, "chromedriver --version")) {
+        let advice = "the tests need Chromium and chromedriver on the PATH, and a GPU or Mesa's software Vulkan adapter";
         cmd!(shell, "bash .ci/install-packages").run().context(advice)?;
     }
     Ok(())
@@ -95,12 +48,11 @@ pub fn python(workspace: &Workspace, name: &str, packages: &[&str]) -> Result<Pa
 
 /// The script of axe-core, which checks the page's accessibility.
 pub fn axe(workspace: &Workspace) -> Result<PathBuf> {
-    let folder = workspace.target.join(format!("axe-core-{AXE}"));
-    let script = folder.join("node_modules/axe-core/axe.min.js");
-    if !script.is_file() {
-        cmd!(workspace.shell, "npm install --no-audit --no-fund --no-save --prefix {folder} axe-core@{AXE}")
-            .run()
-            .context("the tests need npm, to fetch axe-core")?;
-    }
-    Ok(script)
+    let (shell, folder) = (&workspace.shell, workspace.target.join("node"));
+    shell.create_dir(&folder)?;
+    shell.copy_file("tests/package.json", &folder)?;
+    cmd!(shell, "npm install --engine-strict --no-audit --no-fund --no-package-lock --prefix {folder}")
+        .run()
+        .context("the tests need Node.js 26 or later with npm, to fetch axe-core")?;
+    Ok(folder.join("node_modules/axe-core/axe.min.js"))
 }

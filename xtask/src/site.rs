@@ -7,16 +7,19 @@ use std::{
 
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
-use xshell::Shell;
+use xshell::{Cmd, Shell, cmd};
 
-use crate::{Workspace, setup::WasmCargo};
+use crate::{
+    Workspace,
+    setup::{self, WASM},
+};
 
 pub struct Bundle {
     /// The name that the page loads it by.
     name: &'static str,
-    pub binary: &'static str,
-    pub feature: &'static str,
-    pub profile: &'static str,
+    binary: &'static str,
+    feature: &'static str,
+    profile: &'static str,
 }
 
 pub const BUNDLES: [Bundle; 3] = [
@@ -25,14 +28,29 @@ pub const BUNDLES: [Bundle; 3] = [
     Bundle { name: "webgpu", binary: "worker", feature: "webgpu", profile: "web" },
 ];
 
-pub fn build(workspace: &Workspace, wasm: &WasmCargo) -> Result<()> {
+impl Bundle {
+    /// `cargo build` or `cargo clippy` for it.
+    pub fn cargo<'a>(&self, workspace: &'a Workspace, verb: &str) -> Cmd<'a> {
+        let (Self { feature, profile, .. }, folder) = (self, workspace.target.join("wasm"));
+        // A user's flags are meant for this machine, and would replace those that turn SIMD on.
+        cmd!(
+            workspace.shell,
+            "cargo {verb} --locked --package ndlab-web --features {feature} --profile {profile} --target {WASM} --target-dir {folder}"
+        )
+        .env_remove("RUSTFLAGS")
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+    }
+}
+
+pub fn build(workspace: &Workspace) -> Result<()> {
     let (shell, site) = (&workspace.shell, workspace.release("site"));
+    setup::wasm_target(shell)?;
     shell.remove_path(&site)?;
     workspace.copy_folder("static".as_ref(), &site)?;
-    for bundle @ Bundle { name, binary, .. } in &BUNDLES {
-        wasm.command("build", bundle).args(["--bin", binary]).run()?;
+    for bundle @ Bundle { name, binary, profile, .. } in &BUNDLES {
+        bundle.cargo(workspace, "build").args(["--bin", binary]).run()?;
         Bindgen::new()
-            .input_path(wasm.output(bundle))
+            .input_path(workspace.target.join(format!("wasm/{WASM}/{profile}/{binary}.wasm")))
             .out_name(name)
             .web(true)?
             .omit_default_module_path(false)
@@ -60,4 +78,17 @@ fn list_for_offline_use(shell: &Shell, site: &Path) -> Result<()> {
     let script =
         format!("const FILES = {names:?};\nconst VERSION = \"{version:x}\";\n{}", shell.read_file(&worker)?);
     Ok(shell.write_file(worker, script)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_rustflags_do_not_reach_the_page() {
+        let workspace = Workspace { shell: Shell::new().unwrap(), target: "target".into() };
+        workspace.shell.set_var("RUSTFLAGS", "-C target-cpu=native");
+        let command = std::process::Command::from(BUNDLES[1].cargo(&workspace, "build"));
+        assert!(command.get_envs().any(|(name, value)| name == "RUSTFLAGS" && value.is_none()));
+    }
 }
