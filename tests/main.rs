@@ -7,11 +7,14 @@ mod analysis;
 mod bad_input;
 mod browser;
 mod devices;
+mod held_out;
 mod import;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod interruptions;
+mod intervals;
 mod manual;
 mod model_files;
+mod outputs;
 mod own_data;
 mod package;
 mod page;

@@ -75,6 +75,11 @@ fn every_command_in_the_manual_runs() {
                 {
                     sandbox.text(&format!("{rest} --help"));
                 }
+                // So few samples may leave a claim undecided.
+                Some(("ndlab", rest)) if rest.starts_with("verify") => {
+                    let verdict = sandbox.outcome(&shortened(rest)).1["verdict"].take();
+                    assert!(verdict == "consistent" || verdict == "inconclusive", "{verdict}");
+                }
                 Some(("ndlab", rest)) => _ = sandbox.text(&shortened(rest)),
                 _ => continue,
             }

@@ -15,10 +15,6 @@ use crate::{
 const MODEL: &str = "gohr-resnet.safetensors";
 const SMALL: &str = "--filters 8 --epochs 2 --device cpu";
 
-fn text(sandbox: &Sandbox, name: &str) -> String {
-    String::from_utf8(sandbox.read(name)).unwrap()
-}
-
 #[test]
 #[ignore = "needs Python with NumPy and ONNX Runtime"]
 fn the_numpy_script_gives_a_model_that_every_command_takes() {
@@ -93,7 +89,7 @@ fn an_archive_and_a_sheet_train_alike_and_the_rerun_command_repeats_it() {
 fn training_warns_of_duplicates_unbalanced_labels_and_unused_bits() {
     let sandbox = Sandbox::new();
     sandbox.text("data speck32-64 --rounds 3 --samples 1000 -o d.csv");
-    let file = text(&sandbox, "d.csv");
+    let file = sandbox.read_text("d.csv");
     let (real, random): (Vec<_>, Vec<_>) =
         file.lines().skip(1).map(|row| row.split_once(',').unwrap().1).partition(|row| row.ends_with('1'));
     let warnings = |rows: &[&[&str]], flags: &str| {
@@ -127,7 +123,7 @@ fn a_sheet_reads_alike_however_it_was_saved() {
     let expected = sandbox.scores(MODEL, 0, 40, "cpu");
     let rounds = sandbox.json(&format!("inspect {MODEL}"))["experiment"]["rounds"].take();
     sandbox.text(&format!("data speck32-64 --rounds {rounds} --samples 40 -o d.csv"));
-    let clean = text(&sandbox, "d.csv");
+    let clean = sandbox.read_text("d.csv");
     let each_row = |change: &dyn Fn(Vec<&str>) -> String| {
         clean.lines().map(|row| change(row.split(',').collect()) + "\n").collect::<String>()
     };
@@ -184,4 +180,66 @@ fn a_damaged_cell_is_named_by_its_row_and_column() {
         sandbox.write("bad.csv", file);
         sandbox.refuses(&format!("predict {MODEL} bad.csv -o s.npy"), cause);
     }
+}
+
+#[test]
+fn a_state_is_read_as_words_or_as_bytes_only_where_that_is_known() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m", std::fs::read(repository("static/gallery/ascon-p-4r.safetensors")).unwrap());
+    let expected = sandbox.scores("m", 0, 200, "cpu");
+    let [c0, c1] = ["c0", "c1"].map(|name| sandbox.array::<u64>("samples.npz", name).1);
+    let labels = sandbox.array::<u8>("samples.npz", "y").1;
+    let write = |between: &str, order: fn(u64) -> u64| {
+        let hex = |words: &[u64]| {
+            words.iter().map(|word| format!("{:016x}", order(*word))).collect::<Vec<_>>().join(between)
+        };
+        let rows = c0
+            .chunks(5)
+            .zip(c1.chunks(5))
+            .zip(&labels)
+            .map(|((c0, c1), y)| format!("{},{},{y}\n", hex(c0), hex(c1)));
+        sandbox.write("d.csv", format!("c0,c1,y\n{}", rows.collect::<String>()));
+    };
+    let scores =
+        |flags: &str| numbers(&sandbox.json(&format!("predict m d.csv {flags} --device cpu"))["scores"]);
+    write(" ", |word| word);
+    assert_eq!(scores(""), expected);
+    write("", u64::swap_bytes);
+    assert_eq!(scores("--hex bytes"), expected);
+    write("", |word| word);
+    assert_eq!(scores("--hex words"), expected);
+    for command in ["predict m d.csv", "eval m --data d.csv", "train ascon-p -r 4 --data d.csv"] {
+        sandbox.refuses(command, "--hex words or --hex bytes");
+    }
+    sandbox.text("train ascon-p -r 4 --data d.csv --hex words --net table --device cpu -o t");
+    sandbox.text(&sandbox.json("inspect t")["commands"][0].as_str().unwrap().replace("ndlab ", ""));
+    assert!(sandbox.weights("again.safetensors") == sandbox.weights("t"));
+
+    sandbox.text("data ascon-p -r 4 --samples 200 --force -o d.csv");
+    assert_eq!(scores(""), expected);
+    sandbox.refuses("predict m d.csv --hex words", "it says bytes");
+}
+
+#[test]
+fn binary_never_passes_as_hex() {
+    let sandbox = Sandbox::with_models();
+    let rows = (0..200u32).map(|row| format!("{:032b},{:032b},{}\n", row * 77_777, row * 999_331, row % 2));
+    sandbox.write("d.csv", format!("c0,c1,y\n{}", rows.collect::<String>()));
+    sandbox.refuses("train --data d.csv --word-bits 16", "may be binary");
+    sandbox.refuses("train simon128-128 -r 9 --data d.csv", "may be binary");
+    sandbox.refuses(&format!("predict {MODEL} d.csv"), "is in binary");
+}
+
+#[test]
+fn scores_keep_their_samples_names_as_text() {
+    let sandbox = Sandbox::with_models();
+    let names = ["1", "-2", "007", "\"run 4, left\"", "=1+1", "é"];
+    let rows = names.iter().flat_map(|name| vec![format!("{name},0000ffff,1234abcd\n"); 2]);
+    sandbox.write("d.csv", format!("sample,c0,c1\n{}", rows.collect::<String>()));
+    sandbox.text(&format!("predict {MODEL} d.csv --device cpu -o s.csv"));
+    let written = sandbox.read_text("s.csv");
+    assert_eq!(
+        written.lines().map(|row| row.rsplit_once(',').unwrap().0).collect::<Vec<_>>(),
+        ["sample", "1", "-2", "007", "\"run 4, left\"", "\"'=1+1\"", "\"é\""]
+    );
 }

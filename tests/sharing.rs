@@ -4,16 +4,19 @@ use serde_json::{Value, json};
 
 use crate::{
     model_files::with_card,
-    support::{NETWORKS, QUICK, Sandbox, assert_close, repository},
+    support::{NETWORKS, QUICK, Sandbox, assert_close, numbers, repository},
 };
 
 #[test]
 fn a_true_claim_stands_on_a_fresh_seed_and_a_false_one_falls() {
     let sandbox = Sandbox::new();
     let claim = sandbox.json(&format!("train {QUICK} -o m"))["test"]["accuracy"].as_f64().unwrap();
-    let [first, second] = [(); 2].map(|()| sandbox.json("verify m --samples 100 --device cpu"));
+    let [first, second] = [(); 2].map(|()| sandbox.outcome("verify m --samples 100 --device cpu").1);
     assert!(first["seed"].is_u64() && first["seed"] != second["seed"]);
-    assert_eq!(sandbox.json(&format!("verify m --samples 100 --device cpu --seed {}", first["seed"])), first);
+    assert_eq!(
+        sandbox.outcome(&format!("verify m --samples 100 --device cpu --seed {}", first["seed"])).1,
+        first
+    );
 
     let report = sandbox.json("verify m --seed 1 --device cpu");
     let accuracy = |key: &str| report[key]["accuracy"].as_f64().unwrap();
@@ -24,7 +27,7 @@ fn a_true_claim_stands_on_a_fresh_seed_and_a_false_one_falls() {
         0.015,
     );
     assert!(accuracy("baseline") > 0.9);
-    assert_eq!(sandbox.json("verify m --seed 1 --samples 10 --device cpu")["verdict"], "inconclusive");
+    assert_eq!(sandbox.outcome("verify m --seed 1 --samples 10 --device cpu").1["verdict"], "inconclusive");
 
     sandbox.write("boast", with_card(&sandbox.read("m"), "/experiment/rounds", json!(6)));
     let output = sandbox.run("verify boast --seed 1 --device cpu --json");
@@ -78,4 +81,19 @@ fn onnx_runtime_gives_our_scores_for_every_network_and_view() {
         println!("{model}");
         assert_close(&scores.into_iter().map(f64::from).collect::<Vec<_>>(), &expected, 1e-4);
     }
+}
+
+#[test]
+#[ignore = "needs Python with NumPy and ONNX Runtime"]
+fn the_exports_log_odds_add_up_where_its_probability_has_reached_1() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m", std::fs::read(repository("static/gallery/ascon-p-4r.safetensors")).unwrap());
+    sandbox.text("export m");
+    sandbox.text("data ascon-p -r 4 --samples 300 -o d.npz");
+    sandbox.python(&repository("examples/use_onnx.py"), "m.onnx d.npz p.npy");
+    sandbox.python(&repository("examples/use_onnx.py"), "m.onnx d.npz z.npy log_odds");
+    let read = |name| npyz::NpyFile::new(&sandbox.read(name)[..]).unwrap().into_vec::<f32>().unwrap();
+    assert!(read("p.npy").contains(&1.0));
+    let expected = numbers(&sandbox.json("predict m d.npz --log-odds --device cpu")["scores"]);
+    assert_close(&read("z.npy").into_iter().map(f64::from).collect::<Vec<_>>(), &expected, 1e-3);
 }

@@ -103,6 +103,17 @@ impl Sandbox {
         serde_json::from_str(&self.text(&format!("{arguments} --json"))).unwrap()
     }
 
+    /// The exit code and the JSON of a command that may fail its check.
+    #[track_caller]
+    pub fn outcome(&self, arguments: &str) -> (Option<i32>, Value) {
+        let output = self.run(&format!("{arguments} --json"));
+        (output.status.code(), serde_json::from_slice(&output.stdout).unwrap_or_default())
+    }
+
+    pub fn read_text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
     #[track_caller]
     pub fn python(&self, script: &Path, arguments: &str) {
         let mut command =

@@ -16,7 +16,6 @@
 //! ```
 
 pub mod analysis;
-#[cfg(feature = "networks")]
 pub mod device;
 pub mod distinguisher;
 mod error;

@@ -209,6 +209,17 @@ pub fn shell_word(text: &str) -> String {
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
+/// A file's name as one word of a command, which no parser takes for a flag.
+pub fn path_word(path: &str) -> String {
+    shell_word(&if path.starts_with('-') { format!("./{path}") } else { path.into() })
+}
+
+/// `text` as a quoted field of CSV, marked so that no spreadsheet runs it as a formula.
+pub fn csv_text(text: &str) -> String {
+    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+    format!("\"{guard}{}\"", text.replace('"', "\"\""))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@ mod commands;
 mod files;
 mod heat_map;
 mod interrupt;
+mod memory;
 mod options;
 mod plot;
 mod progress;
@@ -101,20 +102,25 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+    let code = match outcome {
+        Ok(()) => 0,
         Err(error)
             if error
                 .downcast_ref::<io::Error>()
                 .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
-            ExitCode::SUCCESS
+            0
         }
         Err(error) => {
             terminal::note(format!("error: {}", terminal::plain(&format!("{error:#}"))));
-            ExitCode::from(if error.is::<CheckFailed>() { 1 } else { 2 })
+            if error.is::<CheckFailed>() { 1 } else { 2 }
         }
+    };
+    interrupt::end_if_signalled();
+    if ndlab_core::device::is_trial_running() {
+        signal_hook::low_level::exit(code.into());
     }
+    ExitCode::from(code)
 }
 
 /// burn's GPU threads panic on a failure, catch it, and return it as an error, which we then report.

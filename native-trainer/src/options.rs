@@ -1,7 +1,12 @@
 //! Flags that several commands share.
 
 use anyhow::Result;
-use ndlab_core::device::{Device, DeviceChoice, Precision};
+use ndlab_core::{
+    device::{Device, DeviceChoice, Finding, Precision},
+    target::HexOrder,
+};
+
+use crate::terminal;
 
 const MAX_THREADS: u16 = 1024;
 
@@ -24,7 +29,7 @@ impl Threads {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
 pub struct Machine {
-    /// auto (a real GPU where there is one, else the CPU), cpu, wgpu or cuda
+    /// auto (the CPU, until a GPU proves right and faster at the job), cpu, wgpu or cuda
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
     /// full (fp32) or half (16-bit products, unless given, where they are faster); scores stay fp32
@@ -39,12 +44,38 @@ impl Machine {
         self.threads.threads.get_or_insert(threads.min(MAX_THREADS));
     }
 
+    pub fn start_threads(&self) -> Result<()> {
+        self.threads.start()
+    }
+
+    /// Starts the threads, and opens the device.
     pub async fn open(&self) -> Result<Device> {
-        self.threads.start()?;
+        self.start_threads()?;
+        self.device().await
+    }
+
+    pub async fn device(&self) -> Result<Device> {
+        if self.device == DeviceChoice::Auto {
+            return Ok(Device::auto(self.precision, report_trial));
+        }
         let device = Device::open(self.device).await?;
         let precision = self.precision.unwrap_or(device.precision());
         Ok(device.with_precision(precision)?)
     }
+}
+
+fn report_trial(gpu: &str, finding: &Finding, is_taken: bool) {
+    terminal::note(format!(
+        "{gpu} {finding}, so {}.",
+        if is_taken { "it takes over" } else { "the CPU does the work" }
+    ));
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Hex {
+    /// How a CSV file spells a sponge's outputs: words (highest digit first) or bytes (each word's lowest first)
+    #[arg(long, value_name = "ORDER")]
+    pub hex: Option<HexOrder>,
 }
 
 #[derive(clap::Args, Clone, Copy)]

@@ -44,7 +44,7 @@ pub fn svg(
         let (title, body) = root.split_vertically(60);
         title.draw_text(&experiment.to_string(), &(FONT, 20).into_font().color(&INK), (20, 14))?;
         title.draw_text(
-            &figures.to_string().replace('\n', ". "),
+            &figures.to_string().lines().take(2).collect::<Vec<_>>().join(". "),
             &(FONT, 16).into_font().color(&INK),
             (20, 38),
         )?;
@@ -92,19 +92,24 @@ fn learning_curve(area: &Area, history: &[Checkpoint]) -> Result<()> {
         1e3.. => (1e3, format!("thousands of {name}")),
         _ => (1.0, name.into()),
     };
-    let points =
-        history.iter().map(|checkpoint| (place(checkpoint) / unit, 100.0 * checkpoint.validation_accuracy));
     // The first weights' 50% would flatten the rest of the curve.
-    let points: Vec<_> = points.skip(usize::from(history.len() > 2)).collect();
-    let (low, high) =
-        points.iter().fold((100.0f64, 0.0f64), |(low, high), (_, y)| (low.min(*y), high.max(*y)));
+    let shown = history.iter().skip(usize::from(history.len() > 2));
+    let curve = |value: fn(&Checkpoint) -> Option<f64>| -> Vec<_> {
+        shown.clone().filter_map(|point| Some((place(point) / unit, 100.0 * value(point)?))).collect()
+    };
+    let (points, mut band) =
+        (curve(|point| Some(point.validation_accuracy)), curve(|point| Some(point.interval()?[0])));
+    band.extend(curve(|point| Some(point.interval()?[1])).into_iter().rev());
+    let heights = points.iter().chain(&band).map(|(_, y)| *y);
+    let (low, high) = heights.fold((100.0f64, 0.0f64), |(low, high), y| (low.min(y), high.max(y)));
     let margin = (0.1 * (high - low)).max(0.1);
     let mut chart = chart(
         area,
-        "Learning curve",
+        if band.is_empty() { "Learning curve" } else { "Learning curve, with 95% intervals" },
         (&label, 0.0..most / unit),
         ("validation accuracy, %", low - margin..(high + margin).min(100.05)),
     )?;
+    chart.draw_series([Polygon::new(band, INK.mix(0.15))])?;
     chart.draw_series(LineSeries::new(points, INK.filled().stroke_width(2)).point_size(2))?;
     Ok(())
 }

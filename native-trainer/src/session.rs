@@ -75,13 +75,20 @@ impl<'a> Session<'a> {
         };
         let model = run.complete(&mut host).await?;
         let scores = host.watcher.test_scores;
-        (self.origin, self.model, self.stage) =
-            (next_origin(job, self.origin), Some(model.clone()), self.stage + 1);
+        self.origin = next_origin(job, self.origin + host.watcher.compiled);
+        (self.model, self.stage) = (Some(model.clone()), self.stage + 1);
         Ok(Trained { model, scores })
     }
 
+    /// Takes `model` as that of the next job, which an earlier process has trained.
+    pub fn skip(&mut self, model: Model) -> Trained {
+        (self.model, self.stage, self.snapshot) = (Some(model.clone()), self.stage + 1, None);
+        Trained { model, scores: Scored::default() }
+    }
+
+    /// That of the last job, and not of a model that the first starts from.
     fn early_end(&self) -> Option<EarlyEnd> {
-        self.model.as_ref().and_then(|model| model.card.training.early_end)
+        self.model.as_ref().filter(|_| self.stage > 0)?.card.training.early_end
     }
 
     /// Whether no job is to follow the last one.
@@ -119,7 +126,7 @@ fn describe(job: &Job, device: &Device) -> String {
             "samples",
             format!(
                 "{}: {training} for training, {validation} for validation, {test} for the test",
-                terminal::plain(data.name())
+                terminal::plain(&data.origin().name)
             ),
         )
     });
@@ -146,7 +153,12 @@ impl Host for Guard<'_> {
 
     async fn after_step(&mut self, progress: Progress<'_>) -> Control {
         self.watcher.after_step(progress).await;
-        if interrupt::is_asked() { Control::Stop } else { Control::Continue }
+        if !interrupt::is_asked() {
+            return Control::Continue;
+        }
+        // A second signal may come before the model is saved.
+        self.keeper.iter_mut().for_each(|keeper| keeper.save());
+        Control::Stop
     }
 
     fn wants_snapshot(&mut self) -> bool {
@@ -154,10 +166,8 @@ impl Host for Guard<'_> {
     }
 
     fn keep(&mut self, snapshot: Snapshot) {
-        if let Some(keeper) =
-            self.keeper.as_mut().filter(|keeper| !keeper.is_young() || interrupt::is_asked())
-        {
-            keeper.save(self.stage, self.start, &snapshot);
+        if let Some(keeper) = &mut self.keeper {
+            keeper.hold(self.stage, self.start.cloned(), snapshot);
         }
     }
 }

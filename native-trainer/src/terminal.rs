@@ -1,15 +1,19 @@
 //! Results to standard output, and notes to standard error.
 
-use std::{fmt::Display, io::Write};
+use std::{fmt::Display, io::Write, path::Path, sync::LazyLock};
 
 use anyhow::Result;
+use indicatif::MultiProgress;
 use serde_json::Value;
 
 use crate::options::Json;
 
+/// The progress bars, which make way for a note.
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
 /// Prints a command's result as `object` or as `text`.
 pub fn result(format: Json, object: &Value, text: impl Display) -> Result<()> {
-    if format.json { print(object) } else { print(text) }
+    print(if format.json { json(object) } else { plain_lines(text) })
 }
 
 /// Unlike `println!`, this does not panic on a closed pipe.
@@ -19,13 +23,30 @@ pub fn print(text: impl Display) -> Result<()> {
 
 pub fn note(text: impl Display) {
     // A run is worth more than its commentary.
-    _ = writeln!(std::io::stderr(), "{text}");
+    _ = BARS.suspend(|| writeln!(std::io::stderr(), "{}", plain_lines(text)));
 }
 
 /// Text from a file, with control characters made visible so that a terminal cannot act on them.
 pub fn plain(text: &str) -> String {
-    let visible = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    text.chars().map(visible).collect()
+    escaped(text, |c| c.escape_debug().to_string())
+}
+
+/// A file's name, likewise.
+pub fn path(path: &Path) -> String {
+    plain(&path.to_string_lossy())
+}
+
+fn plain_lines(text: impl Display) -> String {
+    text.to_string().split('\n').map(plain).collect::<Vec<_>>().join("\n")
+}
+
+/// JSON lets DEL and the C1 controls stand as they are.
+fn json(object: &Value) -> String {
+    escaped(&object.to_string(), |c| format!("\\u{:04x}", u32::from(c)))
+}
+
+fn escaped(text: &str, escape: fn(char) -> String) -> String {
+    text.chars().map(|c| if c.is_control() { escape(c) } else { c.into() }).collect()
 }
 
 /// Labelled lines. A value's later lines stay under its first.

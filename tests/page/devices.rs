@@ -74,8 +74,7 @@ fn webgpu_gives_the_commands_scores_and_the_cpus_attention() {
     let is_software = browser.evaluate("(await navigator.gpu.requestAdapter()).info.isFallbackAdapter");
     browser.open(&format!("{}?page=flip", server.url));
     assert_eq!(score(&browser, 0, 7, 1)["device"], "cpu", "the first job does not wait for WebGPU");
-    browser
-        .wait_for("#device", if is_software == true { "CPU · WebGPU is only emulated" } else { "on WebGPU" });
+    browser.wait_for("#device", if is_software == true { "CPU · WebGPU is only emulated" } else { "CPU" });
     browser.assert_no_console_errors();
 }
 
@@ -102,4 +101,21 @@ fn webgpu_trains_as_the_command_does_and_the_cpu_takes_over_when_it_is_lost() {
     page.wait_for("#progress", "on CPU");
     page.wait_for("#progress", "done");
     assert_eq!(page.text("#device b"), "CPU");
+}
+
+/// A software adapter that passes for a real one is a GPU that is far slower than the CPU.
+#[test]
+#[ignore = "needs the built page and Chromium"]
+fn auto_measures_a_gpu_and_keeps_the_work_from_a_slow_one() {
+    let visit = Visit::with(Browser::start(true), "");
+    let page = &visit.browser;
+    let source = "for (const key of ['isFallbackAdapter', 'architecture']) Object.defineProperty(GPUAdapterInfo.prototype, key, { get: () => '' })";
+    page.devtools("Page.addScriptToEvaluateOnNewDocument", json!({ "source": source }));
+    visit
+        .open("page=lab&target=speck32-64&rounds=2&net=gohr-resnet&filters=4&kernel=1&batch=128&samples=1e9");
+    page.click("#train");
+    page.wait_for("#device", "WebGPU is no faster here");
+    page.click("#restart");
+    page.wait_for("#progress", "on CPU");
+    page.assert_no_console_errors();
 }

@@ -3,7 +3,11 @@
 use serde_json::json;
 
 use super::{CBAM, Visit, percent};
-use crate::{browser::Browser, model_files::with_card, support::assert_close};
+use crate::{
+    browser::Browser,
+    model_files::with_card,
+    support::{assert_close, fixture},
+};
 
 #[test]
 #[ignore = "needs the built page and Chromium"]
@@ -19,7 +23,8 @@ fn a_served_model_is_verified_and_scores_pasted_outputs_as_the_command_does() {
     page.click("#verify");
     page.wait_for("#verdict", "margin");
     let command = page.evaluate("[...document.querySelectorAll('.command code')].at(-1).textContent");
-    let report = sandbox.json(&format!("{} --device cpu", command.as_str().unwrap().replace("ndlab ", "")));
+    let report =
+        sandbox.outcome(&format!("{} --device cpu", command.as_str().unwrap().replace("ndlab ", ""))).1;
     assert_eq!(page.text("#verdict strong"), report["verdict"]);
     let expected = ["claim", "measured", "random_control", "full_rounds_control", "baseline"]
         .map(|key| 100.0 * report[key]["accuracy"].as_f64().unwrap());
@@ -35,6 +40,30 @@ fn a_served_model_is_verified_and_scores_pasted_outputs_as_the_command_does() {
     visit.check();
     page.press("[name=c1]", "0");
     page.wait_for("[role=alert]", "line 1 of the second outputs");
+}
+
+#[test]
+#[ignore = "needs the built page and Chromium"]
+fn the_page_tests_no_model_on_its_training_file_and_guesses_at_no_states_order() {
+    let visit = Visit::new();
+    let page = &visit.browser;
+    visit.open("page=models&model=ascon-p-4r");
+    page.click("#example-real");
+    page.wait_for("#score", "probability");
+    visit.open("page=models&model=ascon-p-4r");
+    ["c0", "c1"].iter().for_each(|name| page.press(&format!("[name={name}]"), &"7e".repeat(40)));
+    page.wait_for("[role=alert]", "as words, each with its highest digit first, or as bytes");
+
+    // The model knows 72% of seed 0's first 1,000 test samples.
+    page.choose_file(&fixture("on-files/memorised.safetensors"));
+    page.wait_for("h1", "memorised");
+    page.evaluate(
+        "history.pushState(null, '', location.search + '&test-seed=0'), dispatchEvent(new Event('popstate'))",
+    );
+    page.wait_for("#verdict", "margin");
+    visit.sandbox.write("m", std::fs::read(fixture("on-files/memorised.safetensors")).unwrap());
+    let expected = visit.sandbox.json("eval m --samples 2e4 --device cpu")["accuracy"].as_f64().unwrap();
+    assert_close(&visit.column("claim", "measured", 1), &[100.0 * expected], 0.02);
 }
 
 #[test]

@@ -74,11 +74,7 @@ fn demo(workspace: &Workspace, serve_flags: &[String]) -> Result<()> {
     cmd!(shell, "cargo build --release --locked").run()?;
     site::build(workspace)?;
     let (ndlab, model) = (workspace.release("ndlab"), workspace.release("demo-sha3-256-3r.safetensors"));
-    cmd!(
-        shell,
-        "{ndlab} train sha3-256 --rounds 3 --net cbam-resnet --time 30s --force -o {model}"
-    )
-    .run()?;
+    cmd!(shell, "{ndlab} train sha3-256 --rounds 3 --net cbam-resnet --time 30s --force -o {model}").run()?;
     Ok(cmd!(shell, "{ndlab} serve {model} {serve_flags...}").run()?)
 }
 

@@ -118,6 +118,11 @@ impl Architecture {
         &self.config
     }
 
+    /// Names a `task` of this network, so that two with one name cost a device the same.
+    pub(crate) fn work(&self, task: &str) -> String {
+        format!("{task}, {}, {:?}", self.config, self.blueprint.input)
+    }
+
     /// The network's entry in the registry.
     pub fn kind(&self) -> &'static Kind {
         self.kind

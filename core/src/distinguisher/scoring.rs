@@ -35,6 +35,8 @@ pub struct Distinguisher {
     engine: Engine,
     /// The log-odds within which half precision leaves an answer in doubt, if it is of use.
     doubt: OnceLock<Option<f64>>,
+    /// Kept only where `auto` may move them to another device.
+    weights: Option<Arc<Weights>>,
 }
 
 #[derive(Debug)]
@@ -76,7 +78,15 @@ impl Distinguisher {
                 half: doubt.get().is_none().then(|| program(Precision::Half)),
             },
         };
-        Self { architecture, calibration, device: device.clone(), engine, doubt }
+        let weights = (device.is_auto() && !is_table).then(|| weights.clone().into());
+        Self { architecture, calibration, device: device.clone(), engine, doubt, weights }
+    }
+
+    /// Makes this distinguisher on any other device, if `auto` may move it.
+    pub(crate) fn mover(&self) -> Option<impl Fn(&Device) -> Self + Send + Sync + use<>> {
+        let (architecture, weights, calibration) =
+            (self.architecture.clone(), self.weights.clone()?, self.calibration);
+        Some(move |device: &Device| Self::new(architecture.clone(), &weights, calibration, device))
     }
 
     /// Its structure and its experiment.
@@ -245,7 +255,7 @@ mod tests {
         let architecture = jobs[0].architecture();
         let weights = architecture.blueprint().initial_weights(0);
         let pairs = Generator::new(architecture.experiment(), 0, Stream::Test).samples(0..samples).pairs;
-        (Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &Device::cpu()), pairs)
+        (Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &Device::half_cpu()), pairs)
     }
 
     #[test]
@@ -271,18 +281,16 @@ mod tests {
 
     #[test]
     fn answers_have_the_signs_of_the_exact_scores() {
-        let (mut distinguisher, pairs) = untrained(20_000);
+        let (mut distinguisher, pairs) = untrained(4000);
         let mut sorted = pollster::block_on(distinguisher.log_odds(&pairs)).unwrap();
         sorted.sort_by(f64::total_cmp);
         // The threshold goes where the scores are densest.
-        distinguisher.calibration.offset = -sorted[10_000];
+        distinguisher.calibration.offset = -sorted[2000];
         let signs = |scores: Vec<f64>| scores.into_iter().map(|score| score > 0.0).collect::<Vec<_>>();
         let exact = signs(pollster::block_on(distinguisher.log_odds(&pairs)).unwrap());
         assert_eq!(signs(pollster::block_on(distinguisher.answers(&pairs)).unwrap()), exact);
-        if distinguisher.device.precision() == Precision::Half {
-            let rough =
-                pollster::block_on(distinguisher.run(&pairs, Precision::Half, Recording::Nothing)).unwrap();
-            assert!(signs(rough.log_odds) != exact && distinguisher.doubt.get().unwrap().is_some());
-        }
+        let rough =
+            pollster::block_on(distinguisher.run(&pairs, Precision::Half, Recording::Nothing)).unwrap();
+        assert!(signs(rough.log_odds) != exact && distinguisher.doubt.get().unwrap().is_some());
     }
 }

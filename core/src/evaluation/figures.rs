@@ -4,13 +4,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    experiment::Experiment,
-    notation::{counted, grouped, named_choices},
-};
+use crate::notation::{counted, grouped, named_choices};
 
 /// The normal quantile of a two-sided 95% interval.
-const Z: f64 = 1.959_963_984_540_054;
+pub const Z: f64 = 1.959_963_984_540_054;
+/// A gap between a claim and a measurement counts from this many of its standard errors.
+pub const ERRORS: f64 = 4.0;
 
 named_choices! {
     /// What an accuracy amounts to.
@@ -37,6 +36,9 @@ pub struct Figures {
     pub interval: [f64; 2],
     /// The number of samples.
     pub samples: u64,
+    /// Where they are pieces of larger samples, and so dependent: how many independent ones they are worth.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effective_samples: Option<u64>,
     /// Pairs in each sample.
     pub pairs: u64,
     /// What the distinguisher saw of each pair.
@@ -45,62 +47,62 @@ pub struct Figures {
     pub verdict: Verdict,
 }
 
-/// Counts of right and wrong answers.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
-    /// By label, then by whether the answer was right.
-    counts: [[u64; 2]; 2],
-}
+impl Figures {
+    /// The number of independent samples that the interval rests on.
+    pub fn independent_samples(&self) -> u64 {
+        self.effective_samples.unwrap_or(self.samples)
+    }
 
-impl Tally {
-    /// Counts answers: positive log-odds say "real".
-    pub fn add(&mut self, log_odds: &[f64], labels: &[bool]) {
-        for (score, real) in log_odds.iter().zip(labels) {
-            self.counts[usize::from(*real)][usize::from((*score > 0.0) == *real)] += 1;
+    /// The accuracy's variance. Agresti and Coull's two added answers of each kind keep it above zero.
+    pub fn variance(&self) -> f64 {
+        let samples = self.independent_samples() as f64;
+        let share = (self.accuracy * samples + 2.0) / (samples + 4.0);
+        share * (1.0 - share) / (samples + 4.0)
+    }
+
+    /// How far this accuracy may lie from an `other` by chance.
+    pub fn margin(&self, other: &Self) -> f64 {
+        ERRORS * (self.variance() + other.variance()).sqrt()
+    }
+
+    /// The least accuracy that a test of this size would tell from a coin's, four times in five.
+    pub fn detectable(&self) -> f64 {
+        detectable(self.independent_samples(), Z)
+    }
+
+    /// What no counts of answers could have given, if anything is.
+    pub fn contradiction(&self) -> Option<&'static str> {
+        let (right, independent) = (self.accuracy * self.samples as f64, self.independent_samples());
+        let ends = wilson(self.accuracy, independent as f64).into_iter().zip(self.interval);
+        let rates = || self.tpr.into_iter().chain(self.tnr);
+        if !(1..=self.samples).contains(&independent) || { ends }.any(|(due, end)| (due - end).abs() > 1e-9) {
+            Some("its interval does not follow from its accuracy and its samples")
+        } else if (right - right.round()).abs() > 1e-3 {
+            Some("its accuracy is no whole number of its samples")
+        } else if rates().all(|rate| rate < self.accuracy) || rates().all(|rate| rate > self.accuracy) {
+            Some("its accuracy does not lie between its two rates")
+        } else if ![Verdict::Chance, Verdict::of(self.accuracy, self.interval, 0.5)].contains(&self.verdict) {
+            Some("its verdict does not follow from its interval")
+        } else {
+            None
         }
     }
+}
 
-    /// The number of answers.
-    pub fn samples(&self) -> u64 {
-        self.counts.as_flattened().iter().sum()
+impl Verdict {
+    pub(super) fn of(accuracy: f64, [low, _]: [f64; 2], chance: f64) -> Self {
+        match accuracy {
+            _ if low <= chance => Self::Chance,
+            ..0.55 => Self::Weak,
+            _ => Self::Practical,
+        }
     }
+}
 
-    /// The share that were right.
-    pub fn accuracy(&self) -> f64 {
-        (self.counts[0][1] + self.counts[1][1]) as f64 / self.samples() as f64
-    }
-
-    /// The accuracy less `errors` of its standard errors.
-    pub fn accuracy_less(&self, errors: f64) -> f64 {
-        let accuracy = self.accuracy();
-        accuracy - errors * (accuracy * (1.0 - accuracy) / self.samples() as f64).sqrt()
-    }
-
-    /// The figures for at least one sample whose label was a fair coin.
-    pub fn figures(&self, experiment: &Experiment) -> Figures {
-        self.figures_against(0.5, experiment)
-    }
-
-    /// The figures for samples of unknown balance, where chance is the commoner label's share.
-    pub fn figures_of_given_data(&self, experiment: &Experiment) -> Figures {
-        let [random, real] = self.counts.map(|[wrong, right]| wrong + right);
-        self.figures_against(random.max(real) as f64 / self.samples() as f64, experiment)
-    }
-
-    fn figures_against(&self, chance: f64, experiment: &Experiment) -> Figures {
-        let [tnr, tpr] = self
-            .counts
-            .map(|[wrong, right]| (wrong + right > 0).then(|| right as f64 / (wrong + right) as f64));
-        let (accuracy, samples) = (self.accuracy(), self.samples());
-        let interval = wilson(accuracy, samples as f64);
-        let verdict = match accuracy {
-            _ if interval[0] <= chance => Verdict::Chance,
-            ..0.55 => Verdict::Weak,
-            _ => Verdict::Practical,
-        };
-        let (pairs, view) = (experiment.pairs() as u64, experiment.view().name.into());
-        Figures { accuracy, tpr, tnr, interval, samples, pairs, view, verdict }
-    }
+/// The least accuracy that so many `samples` put so many standard `errors` above a coin's, four times in five.
+pub fn detectable(samples: u64, errors: f64) -> f64 {
+    const FOUR_IN_FIVE: f64 = 0.8416;
+    (0.5 + (errors + FOUR_IN_FIVE) * 0.5 / (samples as f64).sqrt()).min(1.0)
 }
 
 /// The 95% Wilson interval of a share `p` among `n` trials.
@@ -110,7 +112,7 @@ pub fn wilson(p: f64, n: f64) -> [f64; 2] {
     [centre - margin, centre + margin].map(|end| (end / (1.0 + Z * Z / n)).clamp(0.0, 1.0))
 }
 
-/// Two lines: the accuracy, then what it was measured on.
+/// The accuracy on one line, and then what it was measured on.
 impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [low, high] = self.interval.map(|end| 100.0 * end);
@@ -118,48 +120,32 @@ impl fmt::Display for Figures {
         let [tpr, tnr] = [self.tpr, self.tnr]
             .map(|rate| rate.map_or("n/a".into(), |rate| format!("{:.2}%", 100.0 * rate)));
         let (samples, pairs) = (grouped(self.samples), counted(self.pairs, "pair"));
-        write!(f, "TPR {tpr}, TNR {tnr}, on {samples} samples of {pairs}, view {}", self.view.escape_debug())
+        write!(
+            f,
+            "TPR {tpr}, TNR {tnr}, on {samples} samples of {pairs}, view {}",
+            self.view.escape_debug()
+        )?;
+        if let Some(effective) = self.effective_samples.map(grouped) {
+            write!(
+                f,
+                "\nthey are cut from the file's larger samples, and count as {effective} independent ones"
+            )?;
+        }
+        if self.verdict == Verdict::Chance {
+            write!(f, "\na test of this size can miss an accuracy below {:.2}%", 100.0 * self.detectable())?;
+        }
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::experiment::ExperimentSettings;
-
-    fn figures(counts: [[u64; 2]; 2], of: fn(&Tally, &Experiment) -> Figures) -> Figures {
-        let settings = ExperimentSettings {
-            target: Some("ascon-p".into()),
-            rounds: Some(4.into()),
-            ..Default::default()
-        };
-        of(&Tally { counts }, &Experiment::new(&settings).unwrap())
-    }
 
     #[test]
     fn the_interval_is_wilsons() {
         // Newcombe (1998) gives 0.2553 to 0.3662 for 81 of 263.
         let [low, high] = wilson(81.0 / 263.0, 263.0);
         assert!((low - 0.2553).abs() < 1e-4 && (high - 0.3662).abs() < 1e-4);
-    }
-
-    #[test]
-    fn rates_are_by_label() {
-        let mut tally = Tally::default();
-        tally.add(&[2.0, 1.0, -1.0, 3.0, -2.0], &[true, true, true, false, false]);
-        let figures = figures(tally.counts, Tally::figures);
-        assert_eq!((figures.accuracy, figures.tpr, figures.tnr), (0.6, Some(2.0 / 3.0), Some(0.5)));
-    }
-
-    #[test]
-    fn the_verdict_follows_the_interval() {
-        assert_eq!(figures([[45, 55], [45, 55]], Tally::figures).verdict, Verdict::Chance);
-        assert_eq!(figures([[4800, 5200], [4800, 5200]], Tally::figures).verdict, Verdict::Weak);
-        assert_eq!(figures([[400, 600], [400, 600]], Tally::figures).verdict, Verdict::Practical);
-    }
-
-    #[test]
-    fn always_naming_the_commoner_label_is_chance() {
-        assert_eq!(figures([[100, 0], [0, 900]], Tally::figures_of_given_data).verdict, Verdict::Chance);
     }
 }

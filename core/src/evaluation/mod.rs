@@ -2,10 +2,12 @@
 
 mod figures;
 mod scored;
-pub use figures::{Figures, Tally, Verdict, wilson};
+mod tally;
+pub use figures::{ERRORS, Figures, Verdict, Z, detectable, wilson};
 pub use scored::{Histogram, Scored};
+pub use tally::Tally;
 
 #[cfg(feature = "networks")]
 mod scorer;
 #[cfg(feature = "networks")]
-pub use scorer::{Evidence, Scorer};
+pub use scorer::{Evidence, Scorer, measure};

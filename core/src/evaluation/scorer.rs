@@ -5,6 +5,7 @@ use std::{collections::VecDeque, ops::Range};
 use super::Scored;
 use crate::{
     Result,
+    device::{self, Measurement},
     distinguisher::Distinguisher,
     error::require,
     notation::counted,
@@ -18,11 +19,53 @@ const STEP_FLOPS: u64 = 6_000_000_000;
 const STEP_WORDS: u64 = 1 << 20;
 /// Steps start at this many inputs and double, so that a slow device also takes short ones.
 const FIRST_STEP: u64 = 256;
+/// `auto` tries a GPU only for scoring that has gone on so long, and compares so many samples' scores.
+const SECONDS_BEFORE_TRIAL: f64 = 3.0;
+const COMPARED_SAMPLES: usize = 128;
+
+/// The number of pairs that `distinguisher` is best given at once: a multiple of its own.
+fn step_pairs(distinguisher: &Distinguisher) -> usize {
+    let architecture = distinguisher.architecture();
+    let experiment = architecture.experiment();
+    let workers = if distinguisher.device().is_cpu() { parallel::threads() as u64 } else { 64 };
+    let by_time = STEP_FLOPS / architecture.flops() * workers;
+    let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
+    by_time.min(by_memory).max(1) as usize * experiment.pairs()
+}
+
+async fn score(distinguisher: &Distinguisher, pairs: &Pairs, signs_suffice: bool) -> Result<Vec<f64>> {
+    if signs_suffice { distinguisher.answers(pairs).await } else { distinguisher.log_odds(pairs).await }
+}
+
+/// Scores the first of these `pairs`, and times a step that repeats them. On a GPU this also compiles
+/// the kernels. The timing is of [`Distinguisher::answers`] where `signs_suffice`.
+pub async fn measure(
+    distinguisher: &Distinguisher,
+    pairs: &Pairs,
+    signs_suffice: bool,
+    clock: &dyn Fn() -> f64,
+) -> Result<Measurement> {
+    let each = distinguisher.architecture().experiment().pairs();
+    let (given, step) = (pairs.len() / each, step_pairs(distinguisher) / each);
+    let repeated =
+        |samples: usize| pairs.select(&(0..samples).map(|at| at % given).collect::<Vec<_>>(), each);
+    let (scores, pairs) =
+        (distinguisher.log_odds(&repeated(given.min(COMPARED_SAMPLES))).await?, repeated(step));
+    let seconds = device::time(clock, async |repeats| {
+        for _ in 0..repeats {
+            score(distinguisher, &pairs, signs_suffice).await?;
+        }
+        Ok(())
+    });
+    Ok(Measurement { scores, gradient: Vec::new(), seconds: seconds.await? / step as f64 })
+}
 
 /// Adds up log-odds over the pairs of samples that are larger than the model's.
 #[derive(Debug)]
 pub struct Evidence<'a> {
     distinguisher: &'a Distinguisher,
+    /// The same on a GPU, once `auto` has moved there.
+    moved: Option<Distinguisher>,
     /// The model's inputs in one sample, and how many of them are in `sum`.
     inputs: usize,
     seen: usize,
@@ -40,7 +83,7 @@ impl<'a> Evidence<'a> {
             "this model takes {} at a time, so a sample needs a multiple of {own}, not {pairs}",
             counted(own as u64, "pair")
         );
-        Ok(Self { distinguisher, inputs: pairs / own, seen: 0, sum: 0.0, signs_suffice: false })
+        Ok(Self { distinguisher, moved: None, inputs: pairs / own, seen: 0, sum: 0.0, signs_suffice: false })
     }
 
     /// Lets a sample that needs no sum be scored by [`Distinguisher::answers`].
@@ -50,21 +93,41 @@ impl<'a> Evidence<'a> {
 
     /// The number of pairs that is best given to [`Self::add`] at once: a multiple of the model's.
     pub fn step_pairs(&self) -> usize {
-        let architecture = self.distinguisher.architecture();
-        let experiment = architecture.experiment();
-        let workers = if self.distinguisher.device().is_cpu() { parallel::threads() as u64 } else { 64 };
-        let by_time = STEP_FLOPS / architecture.flops() * workers;
-        let by_memory = STEP_WORDS / (experiment.pairs() * experiment.spec().output_words) as u64;
-        by_time.min(by_memory).max(1) as usize * experiment.pairs()
+        step_pairs(self.moved.as_ref().unwrap_or(self.distinguisher))
+    }
+
+    /// Scores on the device that `auto` has found best, or on the one that was named.
+    async fn score(&mut self, pairs: &Pairs) -> Result<Vec<f64>> {
+        let (own, signs_suffice) = (self.distinguisher, self.signs_suffice);
+        if self.moved.is_none()
+            && let Some(on) = own.mover()
+        {
+            let begin = |seconds: f64| {
+                let pairs = (seconds >= SECONDS_BEFORE_TRIAL && !pairs.is_empty()).then(|| pairs.clone())?;
+                Some(device::probe(async move |device, clock| {
+                    measure(&on(device), &pairs, signs_suffice, clock).await
+                }))
+            };
+            let gpu = own.device().faster(&own.architecture().work("scoring"), begin);
+            self.moved = gpu.zip(own.mover()).map(|(gpu, on)| on(&gpu));
+        }
+        if let Some(moved) = &self.moved {
+            match score(moved, pairs, signs_suffice).await {
+                Err(error) if moved.device().fallback(&error).is_some() => self.moved = None,
+                scores => return scores,
+            }
+        }
+        score(own, pairs, signs_suffice).await
     }
 
     /// Scores the next pairs, and returns the log-odds of each sample that they complete.
     pub async fn add(&mut self, pairs: &Pairs) -> Result<Vec<f64>> {
-        if self.signs_suffice {
-            return self.distinguisher.answers(pairs).await;
+        let scores = self.score(pairs).await?;
+        if self.inputs == 1 {
+            return Ok(scores);
         }
         let mut complete = Vec::new();
-        for log_odds in self.distinguisher.log_odds(pairs).await? {
+        for log_odds in scores {
             self.sum += log_odds;
             self.seen += 1;
             if self.seen == self.inputs {

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Result,
     distinguisher::{Calibration, NetworkConfig},
-    evaluation::Figures,
+    evaluation::{Figures, detectable, wilson},
     experiment::Experiment,
     notation::{Count, named_choices},
+    samples::{Generator, Sketch, Stream},
+    target::HexOrder,
     training::{Budget, Recipe, TrainingSettings},
 };
 
@@ -65,6 +67,12 @@ pub struct Training {
     /// The name of the file that it trained and was tested on, unless it made its own samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
+    /// The order of that file's hex, where the user gave one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hex: Option<HexOrder>,
+    /// The place of that file's sketch in [`Lineage::sketches`]. Version 0.1.0 made none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sketch: Option<usize>,
     /// Why it ended before its budget was spent, other than by reaching its goal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub early_end: Option<EarlyEnd>,
@@ -91,7 +99,7 @@ named_choices! {
 }
 
 /// One validation during training. All of a run's checkpoints use the same samples, except that
-/// random first weights may get fewer.
+/// random first weights may get another number of them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Training samples so far.
@@ -104,9 +112,17 @@ pub struct Checkpoint {
     pub validation_loss: f64,
     /// The accuracy after calibration.
     pub validation_accuracy: f64,
+    /// The number of independent samples behind it. Version 0.1.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation_samples: Option<u64>,
 }
 
 impl Checkpoint {
+    /// The 95% interval of its accuracy.
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        Some(wilson(self.validation_accuracy, self.validation_samples?.max(1) as f64))
+    }
+
     /// The name of what a learning curve runs along, and each checkpoint's place on it. That is the
     /// samples, unless a network has gone again through those that its table had counted.
     pub fn axis(history: &[Self]) -> (&'static str, fn(&Self) -> f64) {
@@ -130,9 +146,16 @@ pub struct Validation {
 }
 
 impl Validation {
+    const ERRORS: f64 = 3.0;
+
     /// Whether the accuracy is 3 standard errors above a coin's.
     pub fn beats_chance(&self) -> bool {
-        self.accuracy > 0.5 + 3.0 * 0.5 / (self.samples as f64).sqrt()
+        self.accuracy > 0.5 + Self::ERRORS * 0.5 / (self.samples as f64).sqrt()
+    }
+
+    /// The least accuracy that would have done so four times in five.
+    pub fn detectable(&self) -> f64 {
+        detectable(self.samples, Self::ERRORS)
     }
 }
 
@@ -143,6 +166,28 @@ pub struct Lineage {
     pub imported_from: Option<String>,
     /// The earlier runs, oldest first.
     pub earlier: Vec<Stage>,
+    /// One for each file that any of the runs has learnt from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sketches: Vec<Sketch>,
+}
+
+impl Lineage {
+    /// Whether the weights have learnt from samples that a file may hold too.
+    pub fn has_seen_files(&self) -> bool {
+        self.imported_from.is_some() || self.earlier.iter().any(|stage| stage.data.is_some())
+    }
+
+    /// Whether the sketches stand for all such samples.
+    pub fn is_sketched(&self) -> bool {
+        let has_sketch = |stage: &Stage| stage.sketch.is_some_and(|place| place < self.sketches.len());
+        self.imported_from.is_none()
+            && self.earlier.iter().all(|stage| stage.data.is_none() || has_sketch(stage))
+    }
+
+    /// The stream of generated samples that the weights cannot have seen.
+    pub fn test_stream(&self) -> Stream {
+        if self.has_seen_files() { Stream::Reserve } else { Stream::Test }
+    }
 }
 
 /// All that is needed to repeat one run.
@@ -161,6 +206,12 @@ pub struct Stage {
     /// The name of their file, if they came from one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
+    /// The order of that file's hex, where the user gave one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hex: Option<HexOrder>,
+    /// The place of that file's sketch in [`Lineage::sketches`]. Version 0.1.0 made none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sketch: Option<usize>,
 }
 
 impl Card {
@@ -218,6 +269,16 @@ impl Card {
         Ok(())
     }
 
+    /// Whether its user stopped the run that made it.
+    pub fn is_interrupted(&self) -> bool {
+        self.training.early_end == Some(EarlyEnd::Interrupted)
+    }
+
+    /// Makes samples of `experiment` that this model cannot have seen.
+    pub fn test_samples(&self, experiment: &Experiment, seed: u64) -> Generator {
+        Generator::new(experiment, seed, self.lineage().test_stream())
+    }
+
     /// Every run that made these weights, this one last.
     pub fn lineage(&self) -> Lineage {
         let mut lineage = self.training.lineage.clone();
@@ -229,6 +290,8 @@ impl Card {
                 recipe,
                 samples,
                 data: self.training.data.clone(),
+                hex: self.training.hex,
+                sketch: self.training.sketch,
             });
         }
         lineage

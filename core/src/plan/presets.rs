@@ -3,13 +3,17 @@
 //! A file in `presets/` is one paper. A cell's settings are the paper's `common` ones, then its
 //! series', then its own.
 
-use std::sync::LazyLock;
+use std::{cmp::Ordering, sync::LazyLock};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Plan;
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    evaluation::{Figures, Z},
+    notation::Count,
+};
 
 const PAPERS: [&str; 3] = [
     include_str!("../../presets/cbam.toml"),
@@ -30,10 +34,38 @@ pub struct Preset {
     pub name: String,
     /// The paper, by its title or authors.
     pub source: String,
-    /// The accuracy that the paper reports.
-    pub published: f64,
+    /// What the paper reports.
+    pub published: Published,
     /// The paper's settings and budget.
     pub plan: Plan,
+}
+
+/// An accuracy from a paper, and how far it can be trusted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Published {
+    /// The figure.
+    pub accuracy: f64,
+    /// The samples that it was measured on.
+    pub samples: u64,
+    /// Half of the last digit that the paper gives.
+    pub rounding: f64,
+    /// Whether the paper itself calls it no better than chance.
+    pub is_chance: bool,
+}
+
+impl Published {
+    /// Whether `ours` is above or below it, by a two-sample test at 95% that allows for its rounding.
+    pub fn compare(&self, ours: &Figures) -> Ordering {
+        let theirs = ours.accuracy.clamp(self.accuracy - self.rounding, self.accuracy + self.rounding);
+        let (own, other) = (ours.independent_samples() as f64, self.samples as f64);
+        let pooled = (ours.accuracy * own + theirs * other) / (own + other);
+        let error = (pooled * (1.0 - pooled) * (1.0 / own + 1.0 / other)).sqrt();
+        if (ours.accuracy - theirs).abs() > Z * error {
+            ours.accuracy.total_cmp(&theirs)
+        } else {
+            Ordering::Equal
+        }
+    }
 }
 
 /// The preset of this name.
@@ -46,6 +78,10 @@ pub fn find(name: &str) -> Result<&'static Preset> {
 struct Paper {
     prefix: String,
     source: String,
+    /// The decimals of its accuracies, as fractions.
+    decimals: i32,
+    /// The samples behind an accuracy, unless its cell says otherwise.
+    tested_on: Count,
     common: Map<String, Value>,
     /// What holds for each stage after the first.
     #[serde(default)]
@@ -65,6 +101,10 @@ struct Series {
 #[derive(Deserialize)]
 struct Cell {
     published: f64,
+    tested_on: Option<Count>,
+    /// Whether the paper calls it chance.
+    #[serde(default)]
+    chance: bool,
     #[serde(default)]
     suffix: String,
     #[serde(flatten)]
@@ -93,6 +133,12 @@ impl Paper {
         let name =
             format!("{}-{target}-{}r{pairs}{}{}", self.prefix, table["rounds"], series.suffix, cell.suffix);
         let plan = Plan::from_table(table).expect("a test reads every preset");
-        Preset { name, source: self.source.clone(), published: cell.published, plan }
+        let published = Published {
+            accuracy: cell.published,
+            samples: cell.tested_on.unwrap_or(self.tested_on).0,
+            rounding: 0.5 / 10f64.powi(self.decimals),
+            is_chance: cell.chance,
+        };
+        Preset { name, source: self.source.clone(), published, plan }
     }
 }

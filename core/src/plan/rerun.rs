@@ -3,7 +3,7 @@
 use super::Settings;
 use crate::{
     model_file::{Card, Stage},
-    notation::shell_word,
+    notation::path_word,
     training::TrainingSettings,
 };
 
@@ -45,6 +45,7 @@ impl Card {
             let spec = stage.experiment.spec();
             let own = [
                 ("data", stage.data.clone()),
+                ("hex", stage.hex.map(|order| order.to_string())),
                 ("word-bits", spec.is_custom().then(|| spec.word_bits.to_string())),
                 ("from", (number > 1).then(|| file(number - 1))),
                 ("device", (training.device == "cpu").then(|| "cpu".into())),
@@ -52,7 +53,7 @@ impl Card {
             let flags = own
                 .iter()
                 .chain(&machine)
-                .filter_map(|(name, value)| Some(format!(" --{name} {}", shell_word(value.as_ref()?))));
+                .filter_map(|(name, value)| Some(format!(" --{name} {}", path_word(value.as_ref()?))));
             format!("{}{} -o {}", stage.settings(self).command(), flags.collect::<String>(), file(number))
         };
         (1..).zip(&stages).map(command).collect()

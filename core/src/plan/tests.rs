@@ -135,3 +135,21 @@ fn a_pinned_plan_gives_the_same_jobs() {
         );
     }
 }
+
+#[test]
+fn a_published_figure_has_an_error_and_a_rounding_too() {
+    use std::cmp::Ordering::*;
+
+    let compare = |preset: &str, accuracy: f64| {
+        let preset = presets::find(preset).unwrap();
+        let (mut tally, right) = (crate::evaluation::Tally::default(), (accuracy * 1e6) as usize);
+        tally.add(&vec![1.0; 1_000_000], &(0..1_000_000).map(|sample| sample < right).collect::<Vec<_>>());
+        preset
+            .published
+            .compare(&tally.figures(preset.plan.jobs(None).unwrap()[0].architecture().experiment()))
+    };
+    // 88.91% of 1e5 samples, and 92.9% of 1e6 to one decimal.
+    assert_eq!([0.8905, 0.8915, 0.886].map(|ours| compare("cbam-sha3-256-3r", ours)), [Equal, Greater, Less]);
+    assert_eq!([0.93, 0.9305].map(|ours| compare("gohr-speck32-64-5r", ours)), [Equal, Greater]);
+    assert_eq!(compare("cbam-keccak-p-1r", 1.0), Equal);
+}

@@ -22,6 +22,9 @@ const JOB_PAIRS: usize = 512;
 pub enum Stream {
     /// Reported figures come from here, and nothing is chosen on it.
     Test,
+    /// Takes the test stream's place for a model that has learnt from a file. `ndlab data` writes
+    /// only the test stream, so no file holds these samples.
+    Reserve,
     /// Chooses among models, and calibrates the chosen one.
     Validation,
     /// Trains a stage, counted from 0.
@@ -192,6 +195,7 @@ impl Generator {
         let mut rng = ChaCha8Rng::from_seed(key);
         rng.set_stream(match self.stream {
             Stream::Test => 0,
+            Stream::Reserve => u64::MAX,
             Stream::Validation => 1,
             Stream::Training(stage) => 2 + u64::from(stage),
         });

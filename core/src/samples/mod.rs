@@ -1,15 +1,18 @@
 //! Labelled pairs of outputs, made as they are needed or brought by a user.
 
+mod copies;
 mod dataset;
 mod generator;
+mod sketch;
 mod source;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, Origin};
 pub use generator::{Generator, Inputs, Stream};
+pub use sketch::{Overlap, Sketch};
 pub use source::Source;
 
 /// Pairs of outputs, one after another. Each output is `words` words.

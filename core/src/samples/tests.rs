@@ -86,6 +86,7 @@ fn seeds_and_streams_share_no_output() {
     let sources = [
         (0, Stream::Test),
         (1, Stream::Test),
+        (0, Stream::Reserve),
         (0, Stream::Validation),
         (0, Stream::Training(0)),
         (0, Stream::Training(1)),
@@ -93,5 +94,39 @@ fn seeds_and_streams_share_no_output() {
     let words = sources.map(|(seed, stream)| {
         Generator::new(&experiment("ascon-p", 1), seed, stream).samples(0..100).pairs.c0
     });
-    assert_eq!(words.concat().into_iter().collect::<std::collections::HashSet<_>>().len(), 5 * 100 * 5);
+    assert_eq!(words.concat().into_iter().collect::<std::collections::HashSet<_>>().len(), 6 * 100 * 5);
+}
+
+/// The real pairs of a 16-bit block repeat by chance, and those of a 32-bit one now and then.
+#[test]
+fn chance_repeats_are_not_taken_for_copies_and_a_few_copies_are_found() {
+    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    for bits in [16, 32] {
+        let (target, mut rng) = (crate::target::custom(bits, 1).unwrap(), ChaCha8Rng::seed_from_u64(0));
+        let mut draw = |count: usize| {
+            let labels: Vec<bool> = (0..count).map(|_| rng.random()).collect();
+            let [c0, fresh] =
+                [(); 2].map(|()| (0..count).map(|_| rng.random_range(0..1 << bits)).collect::<Vec<u64>>());
+            let c1 = (0..count).map(|at| if labels[at] { c0[at] ^ 1 } else { fresh[at] }).collect();
+            Samples { pairs: Pairs { c0, c1, words: 1 }, labels }
+        };
+        let collect = |samples: &Samples| {
+            let (shape, mut once) = ([samples.labels.len() as u64, 1], Some(samples.clone()));
+            Dataset::collect::<crate::Error>(Origin::default(), target, shape, || Ok(once.take())).unwrap()
+        };
+        let (first, mut second) = (draw(300_000), draw(300_000));
+        let overlaps = |samples: &Samples| {
+            let mut overlap = Overlap::new([collect(&first).sketch()], &target.spec());
+            overlap.add(samples);
+            overlap.is_found()
+        };
+        assert!(collect(&first).warnings().is_empty() && !overlaps(&second), "{bits}");
+
+        let some: Vec<usize> = (0..1000).collect();
+        let copies = Samples { pairs: first.pairs.select(&some, 1), labels: first.labels[..1000].into() };
+        let mut doubled = first.clone();
+        [&mut doubled, &mut second].into_iter().for_each(|samples| samples.extend(copies.clone()));
+        assert!(collect(&doubled).warnings().concat().contains("duplicates") && overlaps(&second), "{bits}");
+    }
 }

@@ -22,7 +22,7 @@ pub use feistel::AndRotate;
 pub(crate) use foreign::foreign;
 pub use foreign::{Sizes, custom};
 pub use lane::{Lane, Wide, mask};
-pub use printed::hex_digits;
+pub use printed::{HexOrder, HexReader, hex_width};
 
 use crate::{Error, Result, simd::vectorised};
 use {simeck::Simeck, simon::Simon, speck::Speck};

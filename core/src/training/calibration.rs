@@ -4,8 +4,13 @@
 //! imbalance would enter the offset, and a sum over many pairs would multiply it.
 
 use crate::{
+    Result,
+    device::Device,
     distinguisher::{Calibration, probability},
-    evaluation::Scored,
+    evaluation::{Scored, Scorer},
+    experiment::Experiment,
+    model_file::Model,
+    samples::{Generator, Stream},
 };
 
 /// The scores are binned first, so that Newton's method costs nothing for millions of them.
@@ -23,6 +28,29 @@ struct Point {
     score: f64,
     weight: f64,
     target: f64,
+}
+
+/// The calibration of `model` for another `experiment` than its own, fitted to so many `samples` of
+/// the seed's validation stream. `progress` hears the share that is done.
+pub async fn recalibrate(
+    model: &Model,
+    experiment: &Experiment,
+    (seed, samples): (u64, u64),
+    device: &Device,
+    mut progress: impl FnMut(f64),
+) -> Result<Calibration> {
+    let (distinguisher, mut all) = (model.distinguisher(device), Scored::default());
+    let mut scorer =
+        Scorer::new(&distinguisher, Generator::new(experiment, seed, Stream::Validation), 0..samples)?;
+    scorer.keep_scores_exact();
+    while let Some(scored) = scorer.next().await? {
+        all.keep(&scored, usize::MAX);
+        progress(all.labels.len() as f64 / samples as f64);
+    }
+    // The line is fitted to a sample's sum, so each of the model's inputs gets its share of the offset.
+    let (own, line) = (model.card.calibration, fit(&all).calibration);
+    let inputs = (experiment.pairs() / model.card.experiment.pairs()) as f64;
+    Ok(Calibration { scale: line.scale * own.scale, offset: line.scale * own.offset + line.offset / inputs })
 }
 
 /// Fits the raw outputs in `scored`.

@@ -23,6 +23,17 @@ const BASELINE_SHARE: f64 = 0.01;
 pub(super) const BASELINE_END: f64 = 1.0 - COUNTING_SHARE - 2.0 * BASELINE_SHARE;
 
 impl Run {
+    /// The pairs that there are to count.
+    pub(super) fn most_pairs(&self) -> u64 {
+        let (source, pairs) = (&self.batches.source, self.job.architecture().experiment().pairs() as u64);
+        match self.job.budget().limit {
+            Limit::Samples { samples, .. } => samples.saturating_mul(pairs),
+            Limit::Time { .. } => {
+                source.limit().map_or(u64::MAX, |groups| groups * source.experiment().pairs() as u64)
+            }
+        }
+    }
+
     /// Counts the training samples, on from an `earlier` count. A network with a table has a
     /// checkpoint at each new one.
     pub(super) async fn count(&mut self, earlier: Option<Count>, host: &mut impl Host) -> Result<Table> {
@@ -30,10 +41,7 @@ impl Run {
         let (source, grid) = (self.batches.source.clone(), architecture.grid());
         let (group, pairs) = (source.experiment().pairs() as u64, architecture.experiment().pairs() as u64);
         let (has_table, learns) = (architecture.has_table(), architecture.learns());
-        let (most, is_timed) = match self.job.budget().limit {
-            Limit::Samples { samples, .. } => (samples.saturating_mul(pairs), false),
-            Limit::Time { .. } => (source.limit().map_or(u64::MAX, |groups| groups * group), true),
-        };
+        let (most, is_timed) = (self.most_pairs(), self.job.budget().seconds().is_some());
         let end = match (has_table, learns && architecture.experiment().spec().is_keyed()) {
             (false, _) => (self.record.fraction + COUNTING_SHARE).min(1.0),
             (true, true) => KEYED_SHARE,
@@ -46,17 +54,19 @@ impl Run {
             Some(Count { totals, pairs, due, end }) => (Counts::resume(grid, totals, pairs), due, end),
             None => (Counts::new(grid), FIRST_PAIRS, end),
         };
+        let is_spent = |run: &Self, pairs: u64| {
+            pairs >= most || is_timed && run.record.fraction >= end || run.interrupted.is_some()
+        };
         loop {
-            let is_spent =
-                counts.pairs >= most || is_timed && self.record.fraction >= end || self.interrupted.is_some();
-            if counts.pairs >= due || is_spent && counts.pairs > 0 {
+            let is_spent_now = is_spent(self, counts.pairs);
+            if counts.pairs >= due || is_spent_now && counts.pairs > 0 {
                 due = 2 * counts.pairs;
                 let table = counts.table();
                 if has_table {
                     self.checkpoint(architecture.table_alone(&self.start, &table.log_odds), &[], host)
                         .await?;
                 }
-                if is_spent || has_table && self.must_stop() || learns && table.hidden < SETTLED {
+                if is_spent_now || has_table && self.must_stop() || learns && table.hidden < SETTLED {
                     return Ok(table);
                 }
             }
@@ -73,7 +83,8 @@ impl Run {
                 (record.samples, record.seconds) =
                     (counts.pairs.div_ceil(pairs), record.seconds + host.seconds() - began);
             }
-            if self.report_step(if has_table { Phase::Counting } else { Phase::Baseline }, host).await {
+            let phase = if has_table { Phase::Counting } else { Phase::Baseline };
+            if self.report_step(phase, counts.pairs >= due || is_spent(self, counts.pairs), host).await {
                 self.hand_over(
                     Place::Counting(Count { totals: counts.totals().into(), pairs: counts.pairs, due, end }),
                     host,

@@ -36,8 +36,8 @@ impl Run {
     ) -> Result<()> {
         let (architecture, recipe, [start, end]) =
             (self.job.architecture().clone(), *self.job.recipe(), descent.span);
+        let (first_weights, mut next) = (optimiser.weights.clone(), None);
         let mut learner = Learner::resume(&architecture, optimiser, &recipe, &self.device);
-        let mut next = None;
         loop {
             // However short the time, a network takes one step.
             if learner.steps() > 0 {
@@ -54,6 +54,16 @@ impl Run {
                         return Ok(());
                     }
                 }
+            }
+
+            if self.interrupted.is_none()
+                && let Some(gpu) = self.faster_device(&first_weights, host.seconds())
+            {
+                let optimiser = learner.optimiser().await?;
+                self.device = gpu;
+                // The run comes back here if the GPU fails.
+                self.hand_over(Place::Descending(descent.clone(), optimiser.clone()), host);
+                learner = Learner::resume(&architecture, optimiser, &recipe, &self.device);
             }
 
             let (began, step) = (host.seconds(), learner.steps());
@@ -76,7 +86,9 @@ impl Run {
             record.seconds += took;
             // Looking one step ahead keeps a large batch from overrunning the time.
             record.fraction = record.pace.fraction(step + 1, host.seconds() + took).max(record.fraction);
-            if self.report_step(Phase::Training, host).await {
+            let scores_next =
+                record.fraction >= end || record.pace.checkpoints_due(record.fraction / end) > descent.passed;
+            if self.report_step(Phase::Training, scores_next, host).await {
                 descent.losses.extend(learner.take_losses().await?);
                 self.hand_over(Place::Descending(descent.clone(), learner.optimiser().await?), host);
             }

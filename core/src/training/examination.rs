@@ -15,7 +15,7 @@ use crate::{
     samples::Stream,
 };
 
-/// A long run scores its random first weights only for so long, to learn its speed.
+/// A timed run scores its random first weights for at most so long, to learn its speed.
 const PROBE_SECONDS: f64 = 0.25;
 /// After an interruption, the most for each of the validation, the calibration and the test.
 const HURRIED_SECONDS: f64 = 1.5;
@@ -45,12 +45,8 @@ impl Run {
         host: &mut impl Host,
     ) -> Result<()> {
         let architecture = self.job.architecture().clone();
-        let raw = Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &self.device);
-        if self.record.history.is_empty() {
-            // A GPU compiles its kernels on first use, which must not count as its speed.
-            raw.answers(&self.job.source(architecture.experiment(), Stream::Validation).samples(0..2).pairs)
-                .await?;
-        }
+        let raw =
+            Distinguisher::new(architecture.clone(), &weights, Calibration::NONE, &self.device.settled());
         let began = host.seconds();
         // Random first weights are no candidate, however lucky.
         let is_candidate = self.record.samples > 0 || self.lineage != Lineage::default();
@@ -58,21 +54,21 @@ impl Run {
             .record
             .validation_samples
             .map_or(self.record.pace.first_validation(began), Allowance::exactly);
-        let is_probe =
-            !is_candidate && allowance.deadline.is_finite() && allowance.deadline > began + PROBE_SECONDS;
+        let is_probe = !is_candidate && allowance.deadline.is_finite();
         if is_probe {
-            allowance.deadline = began + PROBE_SECONDS;
+            allowance.deadline = allowance.deadline.min(began + PROBE_SECONDS);
         }
         let (Fit { loss, .. }, scored) =
             self.validate((Purpose::Choosing, Phase::Validating), &raw, allowance, host).await?;
-        let tally = scored.tally();
+        let mut tally = Tally::for_source(&self.job.source(architecture.experiment(), Stream::Validation));
+        tally.add(&scored.log_odds, &scored.labels);
         self.record.pace.scoring_speed = tally.samples() as f64 / (host.seconds() - began);
         let size = if is_probe {
             self.record.pace.extrapolated_validation().min(self.most_for_choosing())
         } else {
-            0
+            tally.samples()
         };
-        self.record.validation_samples.get_or_insert(size.max(tally.samples()));
+        self.record.validation_samples.get_or_insert(size);
 
         let reached =
             is_candidate && self.job.budget().until.is_some_and(|until| tally.accuracy_less(2.0) >= until);
@@ -90,6 +86,7 @@ impl Run {
                 .then(|| losses.iter().map(|loss| f64::from(*loss)).sum::<f64>() / losses.len() as f64),
             validation_loss: loss,
             validation_accuracy: tally.accuracy(),
+            validation_samples: Some(tally.independent_samples()),
         });
         host.at_checkpoint(&raw).await
     }
@@ -104,21 +101,24 @@ impl Run {
         phase: Phase,
         host: &mut impl Host,
     ) -> Result<Findings> {
-        let raw = Distinguisher::new(architecture.clone(), weights, Calibration::NONE, &self.device);
+        let (device, source) =
+            (self.device.settled(), self.job.source(architecture.experiment(), Stream::Test));
+        let raw = Distinguisher::new(architecture.clone(), weights, Calibration::NONE, &device);
         let first_phase = if phase == Phase::Testing { Phase::Calibrating } else { phase };
         let (Fit { calibration, .. }, fresh) =
             self.validate((Purpose::Calibrating, first_phase), &raw, calibrating, host).await?;
-        let (calibrated, mut test) =
-            (Distinguisher::new(architecture.clone(), weights, calibration, &self.device), Tally::default());
+        let (calibrated, mut test) = (
+            Distinguisher::new(architecture.clone(), weights, calibration, &device),
+            Tally::for_source(&source),
+        );
         self.score((Purpose::Testing, phase), &calibrated, testing, host, |scored| {
             test.add(&scored.log_odds, &scored.labels)
         })
         .await?;
-        let figures = if self.job.data().is_some() { Tally::figures_of_given_data } else { Tally::figures };
         Ok(Findings {
             calibration,
             validation: fresh.tally(),
-            test: figures(&test, architecture.experiment()),
+            test: test.figures_against(source.chance(), architecture.experiment()),
         })
     }
 
@@ -156,7 +156,10 @@ impl Run {
     ) -> Result<()> {
         let (stream, first) = match purpose {
             Purpose::Testing => (Stream::Test, 0),
-            Purpose::Calibrating => (Stream::Validation, self.record.validation_samples.unwrap_or(0)),
+            Purpose::Calibrating => (
+                Stream::Validation,
+                self.record.validation_samples.unwrap_or(0).min(self.most_for_choosing()),
+            ),
             Purpose::Choosing => (Stream::Validation, 0),
         };
         let source = self.job.source(self.job.architecture().experiment(), stream);

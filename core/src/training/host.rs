@@ -8,6 +8,8 @@ use crate::{Result, distinguisher::Distinguisher, evaluation::Scored, model_file
 /// What a run is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
+    /// About to compile a GPU's kernels, which the budget does not count.
+    Compiling,
     /// Counting patterns for a table.
     Counting,
     /// Measuring the table that is to stand beside the network.
@@ -59,8 +61,8 @@ pub trait Host {
         async { Ok(()) }
     }
 
-    /// Asked after each step that trains or counts. A run also hands over a snapshot when it is
-    /// told to stop at such a step, and when it has spent its budget.
+    /// Asked after each step that trains or counts. A run also hands over a snapshot when it is told
+    /// to stop at such a step, and before it scores anything, so its last one is never far behind.
     fn wants_snapshot(&mut self) -> bool {
         false
     }

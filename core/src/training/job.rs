@@ -33,6 +33,8 @@ pub struct Job {
     seed: u64,
     has_baseline: bool,
     data: Option<Arc<Dataset>>,
+    /// Where a generated test comes from.
+    test_stream: Stream,
 }
 
 impl Job {
@@ -109,7 +111,8 @@ impl Job {
         let has_baseline = architecture.learns()
             && settings.no_baseline != Some(true)
             && Architecture::baseline(architecture.experiment()).is_ok();
-        Ok(Self { architecture, recipe, budget, has_baseline, data: None, seed: settings.seed.unwrap_or(0) })
+        let seed = settings.seed.unwrap_or(0);
+        Ok(Self { architecture, recipe, budget, has_baseline, seed, data: None, test_stream: Stream::Test })
     }
 
     /// The network and the experiment.
@@ -141,6 +144,7 @@ impl Job {
     pub(super) fn source(&self, experiment: &Experiment, stream: Stream) -> Source {
         match &self.data {
             Some(data) => Source::Given(data.clone(), stream, experiment.clone()),
+            None if stream == Stream::Test => Generator::new(experiment, self.seed, self.test_stream).into(),
             None => Generator::new(experiment, self.seed, stream).into(),
         }
     }
@@ -149,6 +153,33 @@ impl Job {
     pub fn step_bytes(&self) -> u64 {
         self.recipe.batch * sample_bytes(&self.architecture)
             + 40 * self.architecture.blueprint().size() as u64
+    }
+
+    /// Checks that a step fits in so many bytes of `free` memory, and that they can be had.
+    pub fn check_fits(&self, free: u64) -> Result<()> {
+        let fits = |batch: &u64| {
+            let bytes = Self { recipe: Recipe { batch: *batch, ..self.recipe }, ..self.clone() }.step_bytes();
+            // A limit on the address space shows only in asking for it.
+            let mut memory = Vec::<u8>::new();
+            bytes <= free && std::hint::black_box(&mut memory).try_reserve_exact(bytes as usize).is_ok()
+        };
+        let (asked, needed) = (self.recipe.batch, self.step_bytes() >> 20);
+        let smaller =
+            std::iter::successors(Some(asked), |batch| Some(batch / 2)).take_while(|batch| *batch >= 2);
+        let fitting = { smaller }.find(fits);
+        require!(
+            fitting == Some(asked) || !self.architecture.learns(),
+            "a batch of {} needs about {} MiB, which is more memory than there is: {}",
+            grouped(asked),
+            grouped(needed),
+            fitting.map_or("take a smaller network".into(), |batch| format!("--batch {batch} fits"))
+        );
+        Ok(())
+    }
+
+    /// This job with any generated test taken from that `stream`.
+    pub(crate) fn tested_on(self, stream: Stream) -> Self {
+        Self { test_stream: stream, ..self }
     }
 
     /// This job with no table measured beside its network.

@@ -29,7 +29,11 @@ mod memory;
 #[cfg(feature = "networks")]
 mod pace;
 #[cfg(feature = "networks")]
+mod probing;
+#[cfg(feature = "networks")]
 mod run;
+#[cfg(feature = "networks")]
+mod screening;
 #[cfg(feature = "networks")]
 mod selection;
 #[cfg(feature = "networks")]
@@ -42,10 +46,13 @@ mod tests;
 #[cfg(feature = "networks")]
 pub use {
     batches::Batch,
+    calibration::recalibrate,
     host::{Control, Host, Phase, Progress, Stopwatch},
     job::Job,
     learner::Learner,
+    probing::measure,
     run::{Run, train},
+    screening::screen,
     snapshot::Snapshot,
 };
 #[cfg(feature = "networks")]

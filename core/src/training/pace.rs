@@ -48,6 +48,9 @@ pub struct Pace {
     pub best_loss: f64,
     /// When the first step began.
     pub started: f64,
+    /// The time that the budget does not count.
+    #[serde(default)]
+    delay: f64,
 }
 
 impl Pace {
@@ -61,7 +64,19 @@ impl Pace {
             scoring_speed: f64::INFINITY,
             best_loss: f64::INFINITY,
             started: 0.0,
+            delay: 0.0,
         }
+    }
+
+    /// Moves the whole schedule back by `seconds`.
+    pub fn delay(&mut self, seconds: f64) {
+        (self.started, self.delay) = (self.started + seconds, self.delay + seconds);
+    }
+
+    /// Whether a run that began with the `fresh` pace can have come to this one.
+    pub fn fits(&self, fresh: &Self) -> bool {
+        (self.budget, self.steps, self.checkpoints) == (fresh.budget, fresh.steps, fresh.checkpoints)
+            && [self.started, self.delay].iter().all(|seconds| (0.0..1e9).contains(seconds))
     }
 
     /// The share of training that is done after `step` steps, at the time `now`.
@@ -95,7 +110,7 @@ impl Pace {
 
     /// The size that the first validation would have had, at the speed that a part of it has shown.
     pub fn extrapolated_validation(&self) -> u64 {
-        ((self.scoring_speed * self.seconds_for_validation()) as u64).min(MAX_VALIDATION)
+        ((self.scoring_speed * self.seconds_for_validation()) as u64).clamp(MIN_SAMPLES, MAX_VALIDATION)
     }
 
     pub fn calibration(&self, now: f64) -> Allowance {
@@ -123,5 +138,6 @@ impl Pace {
 
     fn deadline(&self) -> f64 {
         self.budget.seconds().map_or(f64::INFINITY, |seconds| seconds * (1.0 - SPARE_SHARE) - SPARE_SECONDS)
+            + self.delay
     }
 }

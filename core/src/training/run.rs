@@ -7,8 +7,9 @@ use super::{
     examination::Findings,
     memory,
     pace::Pace,
+    screen,
     selection::Selection,
-    snapshot::{Place, Record},
+    snapshot::{Place, Record, Snapshot},
 };
 use crate::{
     Error, Result,
@@ -16,8 +17,13 @@ use crate::{
     distinguisher::blueprint::Weights,
     evaluation::Scored,
     model_file::{Card, Checkpoint, EarlyEnd, Lineage, Model, Training, Validation},
+    notation::Count,
+    parallel,
     samples::Stream,
 };
+
+/// The pairs of a test part that are screened at once.
+const SCREENED_PAIRS: usize = 1 << 14;
 
 /// Runs `job` to its end, from the weights of `start` or from random ones.
 pub async fn train(job: &Job, start: Option<&Model>, device: &Device, host: &mut impl Host) -> Result<Model> {
@@ -38,6 +44,10 @@ pub struct Run {
     pub(super) place: Place,
     /// When the host asked it to stop.
     pub(super) interrupted: Option<f64>,
+    /// What it goes back to if a GPU that `auto` chose fails.
+    pub(super) retreat: Option<Snapshot>,
+    /// The model that it starts from, until that is known not to have learnt from the test samples.
+    unscreened: Option<Model>,
     has_diverged: bool,
 }
 
@@ -49,7 +59,8 @@ impl Run {
             return Ok(Self::from_weights(job, &weights, Lineage::default(), device));
         };
         model.architecture().check_leads_to(job.architecture())?;
-        Ok(Self::from_weights(job, model.weights(), model.card.lineage(), device))
+        let unscreened = job.data().map(|_| model.clone());
+        Ok(Self { unscreened, ..Self::from_weights(job, model.weights(), model.card.lineage(), device) })
     }
 
     /// Prepares `job` from `weights`, which must fit its blueprint. To make a model of them as
@@ -77,7 +88,8 @@ impl Run {
             seconds: 0.0,
             has_reached_goal: false,
         };
-        let (job, device, start) = (job.clone(), device.clone(), weights.clone());
+        let (job, device, start) =
+            (job.clone().tested_on(lineage.test_stream()), device.clone(), weights.clone());
         Self {
             job,
             device,
@@ -87,6 +99,8 @@ impl Run {
             record,
             place: Place::Start,
             interrupted: None,
+            retreat: None,
+            unscreened: None,
             has_diverged: false,
         }
     }
@@ -109,12 +123,36 @@ impl Run {
     /// Trains until the budget is spent, and returns the best checkpoint. No test sample has a
     /// part in choosing it. If the loss stops being a number, training ends there.
     pub async fn fit(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
-        match self.advance(host).await {
+        self.screen_start().await?;
+        if let Place::Start = self.place {
+            self.hand_over(Place::Start, host);
+        }
+        self.compile(host).await?;
+        let mut outcome = self.advance(host).await;
+        if outcome.as_ref().is_err_and(|error| self.retreat_from(error)) {
+            outcome = self.advance(host).await;
+        }
+        match outcome {
             Ok(()) if self.interrupted.is_none() => self.hand_over(Place::Fitted, host),
             Err(Error::Overflow) if self.has_candidate() => self.has_diverged = true,
             outcome => outcome?,
         }
         Ok(self.record.history[self.record.best.0])
+    }
+
+    /// Refuses a file whose test part the first weights have learnt from.
+    async fn screen_start(&mut self) -> Result<()> {
+        let (Some(model), Some(data)) = (self.unscreened.take(), self.job.data()) else { return Ok(()) };
+        let whole = self
+            .job
+            .architecture()
+            .experiment()
+            .with(|task| task.pairs = Some(Count(data.pairs() as u64)))?;
+        let (test, step) = (self.job.source(&whole, Stream::Test), SCREENED_PAIRS / data.pairs());
+        let mut parts = parallel::chunks(data.part(Stream::Test).count(), step);
+        let next = || Ok(parts.next().map(|part| test.samples(part.start as u64..part.end as u64)));
+        let screened: Result<()> = screen(&model, &Device::cpu(), Some(data.sketch()), next).await;
+        screened.map_err(|error| Error::Invalid(format!("the test part of {}: {error}", data.origin().name)))
     }
 
     fn has_candidate(&self) -> bool {
@@ -167,20 +205,28 @@ impl Run {
     pub async fn finish(mut self, host: &mut impl Host) -> Result<Model> {
         let ((best, weights), architecture) =
             (std::mem::take(&mut self.record.best), self.job.architecture().clone());
+        let examine = async |run: &mut Self, host: &mut _| {
+            let pace = &run.record.pace;
+            let allowances = [pace.calibration(Host::seconds(host)), pace.test(run.record.samples)];
+            run.examine(&architecture, &weights, allowances, Phase::Testing, host).await
+        };
+        let mut findings = examine(&mut self, host).await;
+        if let Some(cpu) = findings.as_ref().err().and_then(|error| self.device.fallback(error)) {
+            self.device = cpu;
+            findings = examine(&mut self, host).await;
+        }
+        let Findings { calibration, validation, test } = findings?;
         let early_end = if self.has_diverged {
             Some(EarlyEnd::Diverged)
         } else {
             self.interrupted.map(|_| EarlyEnd::Interrupted)
         };
-        let allowances =
-            [self.record.pace.calibration(host.seconds()), self.record.pace.test(self.record.samples)];
-        let Findings { calibration, validation, test } =
-            self.examine(&architecture, &weights, allowances, Phase::Testing, host).await?;
         if self.job.has_baseline() && architecture.is_table_alone(&weights) {
             self.record.baseline = Some(test.clone());
         }
 
-        let was_trained = !self.record.history.is_empty();
+        let (was_trained, data) = (!self.record.history.is_empty(), self.job.data());
+        let sketch = data.map(|data| data.sketch().add_to(&mut self.lineage.sketches));
         let training = Training {
             seed: self.job.seed(),
             budget: was_trained.then_some(*self.job.budget()),
@@ -197,7 +243,9 @@ impl Run {
             baseline: self.record.baseline,
             lineage: self.lineage,
             early_end,
-            data: self.job.data().map(|data| data.name().into()),
+            data: data.map(|data| data.origin().name.clone()),
+            hex: data.and_then(|data| data.origin().hex),
+            sketch,
             ..Training::on(&self.device)
         };
         Model::new(Card::new(&architecture, calibration, training, test), architecture, weights)

@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Host, Phase, Run, learner::Optimiser, pace::Pace, selection::Selection};
+use super::{Host, Phase, Run, batches::Batches, learner::Optimiser, pace::Pace, selection::Selection};
 use crate::{
-    Result, distinguisher::blueprint::Weights, error::require, evaluation::Figures, model_file::Checkpoint,
+    Error, Result, distinguisher::blueprint::Weights, error::require, evaluation::Figures,
+    model_file::Checkpoint,
 };
+
+/// No run counts further, and sums of such numbers do not overflow.
+const MAX_COUNT: u64 = 1 << 60;
 
 /// A run between two steps. On the CPU and with a budget in samples, a run that goes on from one
 /// ends with the weights of an unbroken run.
@@ -70,36 +74,76 @@ pub(super) struct Descent {
 
 impl Run {
     /// Makes [`Self::fit`] go on from a `snapshot` of the same job.
-    pub fn resume(&mut self, Snapshot { record, place, .. }: Snapshot) -> Result<()> {
+    pub fn resume(&mut self, Snapshot { record, place, seconds }: Snapshot) -> Result<()> {
         let fits = |weights: &Weights| {
             (weights.trained.len(), weights.statistics.len())
                 == (self.start.trained.len(), self.start.statistics.len())
         };
-        let grid = self.job.architecture().grid();
+        let (is_count, is_share) =
+            (|count: u64| count <= MAX_COUNT, |share: f64| (0.0..=1.0).contains(&share));
+        let (architecture, Batches { source, .. }) = (self.job.architecture(), &self.batches);
         let place_fits = match &place {
-            Place::Counting(count) => count.totals.len() == 2 * (grid.cells() << grid.pattern_bits),
-            Place::Descending(_, Optimiser { weights, moments, .. }) => {
-                fits(weights) && moments.iter().all(|moment| moment.len() == weights.trained.len())
+            Place::Counting(Count { totals, pairs, due, end }) => {
+                let (grid, group) = (architecture.grid(), source.experiment().pairs() as u64);
+                totals.len() == 2 * (grid.cells() << grid.pattern_bits)
+                    && totals.iter().all(|total| total <= pairs)
+                    && pairs.is_multiple_of(group)
+                    && (1..=self.most_pairs().min(MAX_COUNT)).contains(pairs)
+                    && is_count(*due)
+                    && is_share(*end)
+            }
+            Place::Descending(descent, Optimiser { weights, moments, steps }) => {
+                architecture.learns()
+                    && fits(weights)
+                    && moments.iter().all(|moment| moment.len() == weights.trained.len())
+                    && descent.span.into_iter().all(is_share)
+                    && is_count(descent.groups)
+                    && is_count(steps.saturating_mul(self.batches.size))
             }
             Place::Start | Place::Fitted => true,
         };
+        let record_fits = fits(&record.best.1)
+            && (record.best.0 < record.history.len() || matches!(place, Place::Start) && record.best.0 == 0)
+            && record.pace.fits(&self.record.pace)
+            && is_share(record.fraction)
+            && record.history.iter().all(|checkpoint| is_share(checkpoint.validation_accuracy))
+            && record.baseline.as_ref().is_none_or(|table| table.contradiction().is_none())
+            && is_count(record.samples)
+            && record.validation_samples.is_none_or(|samples| (1..1 << 32).contains(&samples));
         require!(
-            place_fits && fits(&record.best.1) && record.best.0 < record.history.len(),
-            "the saved state does not fit this network"
+            place_fits && record_fits && (0.0..1e9).contains(&seconds),
+            "the saved state does not fit this run"
         );
         (self.record, self.place) = (record, place);
         Ok(())
     }
 
     /// Reports a step that changed the weights or the counts, and says whether to take a snapshot.
-    pub(super) async fn report_step(&mut self, phase: Phase, host: &mut impl Host) -> bool {
+    /// One is always due where the run `scores_next`, since a stop while it scores leaves none.
+    pub(super) async fn report_step(
+        &mut self,
+        phase: Phase,
+        scores_next: bool,
+        host: &mut impl Host,
+    ) -> bool {
         // After an interruption the run cuts corners, which an unbroken one would not.
         let was_whole = self.interrupted.is_none();
         self.report(phase, None, host).await;
-        was_whole && (self.interrupted.is_some() || host.wants_snapshot())
+        was_whole && (self.interrupted.is_some() || host.wants_snapshot() || scores_next)
     }
 
-    pub(super) fn hand_over(&self, place: Place, host: &mut impl Host) {
-        host.keep(Snapshot { seconds: host.seconds(), record: self.record.clone(), place });
+    pub(super) fn hand_over(&mut self, place: Place, host: &mut impl Host) {
+        let snapshot = Snapshot { seconds: host.seconds(), record: self.record.clone(), place };
+        if self.device.is_auto() && !self.device.is_cpu() {
+            self.retreat = Some(snapshot.clone());
+        }
+        host.keep(snapshot);
+    }
+
+    /// Goes back to the CPU and to the last snapshot, if `error` is that of a GPU that `auto` chose.
+    pub(super) fn retreat_from(&mut self, error: &Error) -> bool {
+        let Some(cpu) = self.device.fallback(error) else { return false };
+        self.device = cpu;
+        self.retreat.take().is_some_and(|snapshot| self.resume(snapshot).is_ok())
     }
 }

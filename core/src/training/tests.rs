@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{assert_matches, sync::Arc};
 
 use pollster::block_on;
 
@@ -8,7 +8,7 @@ use crate::{
     device::Device,
     model_file::{EarlyEnd, Model},
     plan::Plan,
-    samples::{Dataset, Generator, Stream},
+    samples::{Dataset, Generator, Origin, Stream},
     target,
 };
 
@@ -41,7 +41,7 @@ impl Host for Keeper {
     }
 }
 
-fn job(settings: &str) -> Job {
+pub(super) fn job(settings: &str) -> Job {
     Plan::from_toml(&format!("target = 'simon32-64' \n rounds = 6 \n test-samples = 500 \n {settings}"))
         .unwrap()
         .jobs(None)
@@ -94,34 +94,129 @@ fn a_loss_that_is_no_number_ends_the_run_with_the_last_good_checkpoint() {
         optimiser.moments[0].fill(f32::INFINITY);
         block_on(run.complete(&mut Keeper::default()))
     };
-    let card = spoilt(51).unwrap().card;
+    let card = spoilt(52).unwrap().card;
     assert_eq!(
         (card.training.early_end, &card.training.history[..]),
         (Some(EarlyEnd::Diverged), &whole.card.training.history[..11])
     );
     assert!(card.test.accuracy > 0.6);
-    assert_eq!(spoilt(0).unwrap_err(), Error::Overflow);
+    assert_matches!(spoilt(1), Err(Error::Overflow));
+}
+
+/// Stops the run at one of its reports, whatever it is doing then, and keeps only what a command would.
+struct Interrupter {
+    reports_left: usize,
+    last: Option<Snapshot>,
+}
+
+impl Host for Interrupter {
+    fn seconds(&self) -> f64 {
+        0.0
+    }
+
+    async fn after_step(&mut self, _: Progress<'_>) -> Control {
+        self.reports_left = self.reports_left.saturating_sub(1);
+        if self.reports_left == 0 { Control::Stop } else { Control::Continue }
+    }
+
+    fn keep(&mut self, snapshot: Snapshot) {
+        self.last = Some(snapshot);
+    }
+}
+
+#[test]
+fn a_run_that_is_stopped_at_any_moment_says_so_and_goes_on_to_the_same_model() {
+    for settings in ["net = 'gohr-resnet' \n filters = 2", "filters = 4", "net = 'table'"] {
+        let job = job(&format!("{settings} \n samples = 300 \n batch = 100"));
+        let mut counter = Interrupter { reports_left: usize::MAX, last: None };
+        let whole = block_on(train(&job, None, &Device::cpu(), &mut counter)).unwrap();
+        for reports_left in 1..=usize::MAX - counter.reports_left {
+            let mut host = Interrupter { reports_left, last: None };
+            assert!(block_on(train(&job, None, &Device::cpu(), &mut host)).unwrap().card.is_interrupted());
+            assert!(
+                resumed(&job, &host.last.unwrap()).to_bytes() == whole.to_bytes(),
+                "{settings}: {reports_left}"
+            );
+        }
+    }
 }
 
 /// With labels that mean nothing, only a test sample that had been trained on could be known.
 #[test]
-fn a_files_test_part_is_never_trained_on() {
+fn a_files_test_part_is_never_trained_on_however_many_copies_it_holds() {
     let generator = Generator::new(job("").architecture().experiment(), 0, Stream::Test).without_difference();
-    let learn = |copies: usize| {
-        let mut parts = std::iter::repeat_n(generator.samples(0..2000 / copies as u64), copies);
-        let data =
-            Dataset::collect::<Error>(
-                "noise",
-                target::custom(16, 2).unwrap(),
-                [2000, 1],
-                || Ok(parts.next()),
-            )
-            .unwrap();
-        let warnings = data.warnings().len();
+    for copies in [1, 10] {
+        let mut parts = std::iter::repeat_n(generator.samples(0..2000), copies);
+        let (target, shape) = (target::custom(16, 2).unwrap(), [2000 * copies as u64, 1]);
+        let data = Dataset::collect::<Error>(Origin::default(), target, shape, || Ok(parts.next())).unwrap();
+        assert_eq!(data.warnings().len(), usize::from(copies > 1));
         let jobs = Plan::from_toml("filters = 16").unwrap().jobs_on(None, Some(&Arc::new(data))).unwrap();
-        (block_on(train(&jobs[0], None, &Device::cpu(), &mut Keeper::default())).unwrap().card.test, warnings)
+        let card = block_on(train(&jobs[0], None, &Device::cpu(), &mut Keeper::default())).unwrap().card;
+        assert!(card.test.samples == 200 && card.test.accuracy < 0.6, "{}", card.test);
+        assert!(card.training.history[20].training_loss < Some(0.3), "it must have learnt the rest by heart");
+    }
+}
+
+/// A clock that moves only as work is reported: so many seconds for each step, and for each sample scored.
+struct FakeClock {
+    now: f64,
+    costs: [f64; 2],
+    /// What the first use of a GPU takes, and whether that is under way.
+    compiling: (f64, bool),
+    /// The time spent in each phase.
+    spent: Vec<(Phase, f64)>,
+}
+
+impl Host for FakeClock {
+    fn seconds(&self) -> f64 {
+        self.now + if self.compiling.1 { self.compiling.0 } else { 0.0 }
+    }
+
+    async fn after_step(&mut self, Progress { phase, scored, .. }: Progress<'_>) -> Control {
+        self.compiling.1 |= phase == Phase::Compiling;
+        let cost = scored.map_or(self.costs[0], |scored| self.costs[1] * scored.labels.len() as f64);
+        if phase != Phase::Compiling {
+            self.now += cost;
+            self.spent.push((phase, cost));
+        }
+        Control::Continue
+    }
+}
+
+fn timed(settings: &str, costs: [f64; 2], device: &Device) -> (Model, FakeClock) {
+    let plan = format!("target = 'speck32-64' \n filters = 2 \n batch = 16 \n time = '100s' \n {settings}");
+    let job = Plan::from_toml(&plan).unwrap().jobs(None).unwrap().remove(0);
+    let mut clock = FakeClock { now: 0.0, costs, compiling: (500.0, false), spent: Vec::new() };
+    (block_on(train(&job, None, device, &mut clock)).unwrap(), clock)
+}
+
+#[test]
+fn a_time_budget_is_used_up_and_shared_out_as_the_manual_says() {
+    for (settings, scoring) in
+        [("rounds = 2", 1e-4), ("rounds = 22", 1e-4), ("rounds = 22 \n no-baseline = true", 3e-4)]
+    {
+        let (model, clock) = timed(settings, [0.2, scoring], &Device::cpu());
+        let spent =
+            |phase| clock.spent.iter().filter(|(of, _)| *of == phase).map(|(_, cost)| cost).sum::<f64>();
+        let shares = [Phase::Training, Phase::Validating, Phase::Calibrating, Phase::Testing].map(spent);
+        assert!((85.0..=100.0).contains(&clock.now), "{settings}: {} s", clock.now);
+        // A calibration ends with the step that passes its share, which is a long one on this clock.
+        assert!(
+            shares[0] > 65.0 && shares[1] < 4.5 && shares[2] < 16.0 && shares[3] <= 7.0,
+            "{settings}: {shares:?}"
+        );
+        assert_eq!((model.card.test.samples, model.card.training.history.len()), (10_000, 21), "{settings}");
+    }
+}
+
+#[test]
+#[cfg(feature = "native-gpu")]
+fn the_time_that_a_gpu_takes_to_compile_shrinks_nothing() {
+    let [(on_cpu, _), (on_gpu, clock)] = [Device::cpu(), Device::reference()]
+        .map(|device| timed("rounds = 2 \n no-baseline = true", [2.0, 1e-4], &device));
+    let sizes = |Model { card, .. }: &Model| {
+        (card.training.samples, card.training.history[1].validation_samples, card.test.samples)
     };
-    let ((honest, quiet), (leaky, warnings)) = (learn(1), learn(10));
-    assert!(honest.samples == 200 && honest.accuracy < 0.6 && quiet == 0, "{honest}");
-    assert!(leaky.accuracy > 0.9 && warnings > 0, "{leaky}");
+    assert!(clock.seconds() > 500.0);
+    assert_eq!(sizes(&on_gpu), sizes(&on_cpu));
 }

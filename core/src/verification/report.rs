@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{evaluation::Figures, notation::named_choices};
+use crate::{
+    evaluation::{ERRORS, Figures},
+    notation::named_choices,
+};
 
-/// A gap counts from this many of its standard errors.
-pub(super) const ERRORS: f64 = 4.0;
 /// A wider margin would let a claim pass that is wrong by far.
 const MAX_MARGIN: f64 = 0.05;
 
@@ -14,7 +15,7 @@ named_choices! {
     Conclusion, "verdict" {
         /// Fresh samples bear it out.
         Consistent = "consistent",
-        /// It exceeds the measurement by more than the margin.
+        /// It contradicts itself, or exceeds the measurement by more than the margin.
         Refuted = "refuted",
         /// A control failed, or the samples are too few.
         Inconclusive = "inconclusive",
@@ -36,17 +37,10 @@ pub struct Report {
     pub baseline: Option<Figures>,
 }
 
-/// The variance of an accuracy. Agresti and Coull's two added answers of each kind keep it above zero.
-fn variance(figures: &Figures) -> f64 {
-    let samples = figures.samples as f64 + 4.0;
-    let share = (figures.accuracy * figures.samples as f64 + 2.0) / samples;
-    share * (1.0 - share) / samples
-}
-
 impl Report {
     /// How far the claim may exceed the measurement: 4 standard errors of their difference.
     pub fn margin(&self) -> f64 {
-        ERRORS * (variance(&self.claim) + variance(&self.measured)).sqrt()
+        self.claim.margin(&self.measured)
     }
 
     /// The verdict, and its reason.
@@ -63,17 +57,22 @@ impl Report {
             [("random against random", &self.random_control), ("the full rounds", &self.full_rounds_control)];
         let failed = controls
             .iter()
-            .find(|(_, control)| (control.accuracy - 0.5).abs() > ERRORS * variance(control).sqrt());
+            .find(|(_, control)| (control.accuracy - 0.5).abs() > ERRORS * control.variance().sqrt());
         // A file that claims no more than chance has nothing that a coin would have to fail.
-        let claims_more = self.claim.accuracy - 0.5 > 2.0 * variance(&self.claim).sqrt();
+        let claims_more = self.claim.accuracy - 0.5 > 2.0 * self.claim.variance().sqrt();
 
-        if excess > margin {
+        if let Some(fault) = self.claim.contradiction() {
+            (Conclusion::Refuted, format!("no test can have given the claim, since {fault}"))
+        } else if excess > margin {
             (Conclusion::Refuted, gap)
         } else if let Some((name, _)) = failed {
             (Conclusion::Inconclusive, format!("a control failed: the model is not at chance on {name}"))
         } else if margin > MAX_MARGIN || claims_more && margin >= self.claim.accuracy - 0.5 {
-            let whose =
-                if self.claim.samples < self.measured.samples { "the file's own" } else { "the fresh" };
+            let whose = if self.claim.independent_samples() < self.measured.samples {
+                "the file's own"
+            } else {
+                "the fresh"
+            };
             (
                 Conclusion::Inconclusive,
                 format!("{whose} samples are too few: the margin is {}", points(margin)),
@@ -98,15 +97,16 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::{Conclusion::*, *};
-    use crate::evaluation::Verdict;
+    use crate::evaluation::{Verdict, wilson};
 
     fn conclusion(claim: (f64, u64), measured: (f64, u64), control: f64) -> Conclusion {
         let figures = |(accuracy, samples)| Figures {
             accuracy,
             samples,
-            tpr: None,
-            tnr: None,
-            interval: [0.0, 1.0],
+            effective_samples: None,
+            tpr: Some(accuracy),
+            tnr: Some(accuracy),
+            interval: wilson(accuracy, samples as f64),
             pairs: 1,
             view: String::new(),
             verdict: Verdict::Chance,

@@ -1,15 +1,15 @@
 //! The measurements of a verification.
 
-use super::{Report, report::ERRORS};
+use super::Report;
 use crate::{
     Result,
     device::Device,
     distinguisher::{Architecture, Distinguisher},
-    evaluation::{Figures, Scorer, Tally, Verdict},
+    evaluation::{ERRORS, Figures, Scorer, Tally, Verdict},
     experiment::Experiment,
     model_file::Model,
     notation::Count,
-    samples::{Generator, Stream},
+    samples::Generator,
     training::{self, Control, Host, Job, Progress, TrainingSettings},
 };
 
@@ -34,7 +34,7 @@ fn output_words(experiment: &Experiment) -> u64 {
     (experiment.pairs() * experiment.spec().output_words) as u64
 }
 
-/// Measures `model` on so many `samples` of the test stream of `seed`, and each control on half as
+/// Measures `model` on so many `samples` of `seed` that it cannot have seen, and each control on half as
 /// many. After every step, `progress` hears what is being measured and how much of that is done.
 pub async fn verify(
     model: &Model,
@@ -48,7 +48,7 @@ pub async fn verify(
     let spec = experiment.spec();
     let unreduced = experiment
         .with(|settings| (settings.rounds, settings.init_rounds) = (Some(spec.full_rounds.into()), None))?;
-    let fresh = |experiment| Generator::new(experiment, seed, Stream::Test);
+    let fresh = |experiment| model.card.test_samples(experiment, seed);
     let (mut trial, half) = (Trial { progress, part: "the claim" }, samples.div_ceil(2));
 
     let measured = trial.measure(&distinguisher, fresh(experiment), samples).await?;
@@ -66,9 +66,10 @@ pub async fn verify(
         ..Default::default()
     };
     let baseline = match Architecture::baseline(experiment) {
-        Ok(table) => Some(
-            training::train(&Job::new(table, &settings)?, None, &Device::cpu(), &mut trial).await?.card.test,
-        ),
+        Ok(table) => {
+            let job = Job::new(table, &settings)?.tested_on(model.card.lineage().test_stream());
+            Some(training::train(&job, None, &Device::cpu(), &mut trial).await?.card.test)
+        }
         Err(_) => None,
     };
     Ok(Report { claim: model.card.test.clone(), measured, random_control, full_rounds_control, baseline })

@@ -56,7 +56,10 @@ pub fn run(args: Args) -> Result<()> {
     let object = json!({ "output": path.to_string(), "samples": samples, "pairs": experiment.pairs(), "seed": args.seed, "experiment": experiment });
     let text = terminal::fields([
         ("experiment", experiment.to_string()),
-        ("saved", format!("{path}: {}, seed {}", counted(samples, "sample"), args.seed)),
+        (
+            "saved",
+            format!("{}: {}, seed {}", terminal::path(&args.output), counted(samples, "sample"), args.seed),
+        ),
     ]);
     terminal::result(args.json, &object, text)
 }

@@ -1,22 +1,25 @@
-use std::{
-    ffi::OsStr,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use ndlab_core::{
-    distinguisher::Distinguisher,
+    device::Device,
+    distinguisher::{Calibration, Distinguisher},
     evaluation::{Evidence, Figures, Scored, Scorer, Tally},
     experiment::Experiment,
+    model_file::Model,
     notation::Count,
-    samples::{Generator, Stream},
+    samples::Generator,
+    training,
 };
 use serde_json::json;
 
 use super::predict::FileScorer;
 use crate::{
-    files::{self, Output, samples::SampleFile},
-    options::{Force, Json, Machine},
+    files::{
+        self, Output,
+        samples::{SampleFile, in_parts},
+    },
+    options::{Force, Hex, Json, Machine},
     plot,
     progress::Bar,
     terminal,
@@ -31,6 +34,8 @@ const EXAMPLES: &str = "Examples:
 /// The default is this many of the model's own samples, however they are grouped.
 const DEFAULT_INPUTS: u64 = 1_000_000;
 const MIN_DEFAULT_SAMPLES: u64 = 200;
+/// A new calibration takes a quarter as many samples as the test, but at least and at most so many.
+const CALIBRATION_SAMPLES: [u64; 2] = [200, 1 << 16];
 
 /// Measure a model's accuracy on fresh samples
 #[derive(clap::Args)]
@@ -61,6 +66,8 @@ pub struct Args {
     /// Test on the labelled samples of an .npz or CSV file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["samples", "pairs", "rounds", "diff", "key_diff", "init_rounds", "seed"])]
     data: Option<PathBuf>,
+    #[command(flatten)]
+    hex: Hex,
     /// Draw the learning curve, the scores and the ROC curve
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -93,13 +100,12 @@ impl Measurement {
     async fn of_stream(
         &mut self,
         distinguisher: &Distinguisher,
-        experiment: &Experiment,
-        seed: u64,
+        generator: Generator,
         samples: u64,
     ) -> Result<Figures> {
-        let mut scorer =
-            Scorer::new(distinguisher, Generator::new(experiment, seed, Stream::Test), 0..samples)?;
-        let (bar, total) = (Bar::new(), scorer.pairs_left() as f64);
+        let experiment = &generator.experiment().clone();
+        let mut scorer = Scorer::new(distinguisher, generator, 0..samples)?;
+        let (bar, total) = (Bar::on(distinguisher.device()), scorer.pairs_left() as f64);
         while let Some(scored) = scorer.next().await? {
             bar.show_steady(1.0 - scorer.pairs_left() as f64 / total, &self.add(&scored));
         }
@@ -110,13 +116,12 @@ impl Measurement {
         &mut self,
         distinguisher: &Distinguisher,
         experiment: &mut Experiment,
-        path: &Path,
+        file: &mut SampleFile,
     ) -> Result<Figures> {
-        let mut file = SampleFile::open(path)?;
         let reader = file.reader(experiment.spec(), true)?;
         *experiment = experiment.with(|settings| settings.pairs = Some(Count(reader.shape()[1])))?;
         let evidence = Evidence::new(distinguisher, experiment.pairs())?.for_accuracy();
-        let (mut scorer, bar) = (FileScorer::new(reader, evidence), Bar::new());
+        let (mut scorer, bar) = (FileScorer::new(reader, evidence), Bar::on(distinguisher.device()));
         while let Some(scored) = scorer.next().await? {
             bar.show_steady(scorer.fraction(), &self.add(&scored));
         }
@@ -124,8 +129,49 @@ impl Measurement {
     }
 }
 
+/// Refuses a file that holds samples which `model` has learnt from.
+async fn screen(model: &Model, file: &mut SampleFile, path: &Path, device: &Device) -> Result<()> {
+    let (lineage, spec) = (model.card.lineage(), model.card.experiment.spec());
+    if !lineage.has_seen_files() {
+        return Ok(());
+    }
+    let name = path.file_name().map(|name| name.to_string_lossy());
+    ensure!(
+        lineage
+            .earlier
+            .iter()
+            .all(|stage| stage.sketch.is_some() || stage.data.as_deref() != name.as_deref()),
+        "{}: the model has learnt from a file of this name, so these samples are no test of it",
+        path.display()
+    );
+    let next = in_parts(file.reader(spec, true)?, spec.output_words, "looking for training samples");
+    // A reader's own errors name the file.
+    match training::screen(model, device, None, next).await {
+        Err(error) if error.is::<ndlab_core::Error>() => Err(error).context(path.display().to_string()),
+        screened => screened,
+    }
+}
+
+/// The model's own calibration holds only for its own rounds and differences.
+async fn calibration(
+    model: &Model,
+    experiment: &Experiment,
+    seed: u64,
+    tested: u64,
+    device: &Device,
+) -> Result<Calibration> {
+    let own = &model.card.experiment;
+    if experiment.with(|settings| settings.pairs = own.settings().pairs)? == *own {
+        return Ok(model.card.calibration);
+    }
+    let (samples, bar) =
+        ((tested / 4).clamp(CALIBRATION_SAMPLES[0], CALIBRATION_SAMPLES[1]), Bar::on(device));
+    let progress = |fraction| bar.show_steady(fraction, "calibrating");
+    Ok(training::recalibrate(model, experiment, (seed, samples), device, progress).await?)
+}
+
 pub async fn run(args: Args) -> Result<()> {
-    let model = files::read_model(&args.model)?;
+    let mut model = files::read_model(&args.model)?;
     let mut experiment = model.card.experiment.with(|settings| {
         settings.pairs = args.pairs.or(settings.pairs);
         settings.rounds = args.rounds.map(Into::into).or(settings.rounds);
@@ -133,28 +179,21 @@ pub async fn run(args: Args) -> Result<()> {
         settings.key_diff = args.key_diff.or(settings.key_diff.take());
         settings.init_rounds = args.init_rounds.or(settings.init_rounds);
     })?;
+    args.plot.iter().try_for_each(|plot| files::check_apart(plot, args.data.iter().chain([&args.model])))?;
     let plot_output = Output::check_optional(args.plot.as_deref(), &["svg"], args.force)?;
     let device = args.machine.open().await?;
-    let distinguisher = model.distinguisher(&device);
 
-    let mut measurement = Measurement::default();
+    let (mut measurement, own) = (Measurement::default(), model.card.calibration);
     let figures = if let Some(path) = &args.data {
-        if model
-            .card
-            .lineage()
-            .earlier
-            .iter()
-            .any(|stage| stage.data.as_deref().map(OsStr::new) == path.file_name())
-        {
-            terminal::note(
-                "warning: the model was trained on a file of this name, and its training samples are no test",
-            );
-        }
-        measurement.of_file(&distinguisher, &mut experiment, path).await?
+        let mut file = SampleFile::open(path, args.hex.hex)?;
+        screen(&model, &mut file, path, &device).await?;
+        measurement.of_file(&model.distinguisher(&device), &mut experiment, &mut file).await?
     } else {
         let default = DEFAULT_INPUTS * model.card.experiment.pairs() as u64 / experiment.pairs() as u64;
         let samples = args.samples.map_or(default.max(MIN_DEFAULT_SAMPLES), |count| count.0);
-        measurement.of_stream(&distinguisher, &experiment, args.seed, samples).await?
+        model.card.calibration = calibration(&model, &experiment, args.seed, samples, &device).await?;
+        let generator = model.card.test_samples(&experiment, args.seed);
+        measurement.of_stream(&model.distinguisher(&device), generator, samples).await?
     };
     if let Some(output) = plot_output {
         output.write(
@@ -165,13 +204,11 @@ pub async fn run(args: Args) -> Result<()> {
     let mut object = json!(figures);
     object["experiment"] = json!(experiment);
     object["seed"] = json!(args.data.is_none().then_some(args.seed));
-    object["device"] = json!(device.api());
-    let source =
-        args.data.map_or(format!("{experiment}, seed {}", args.seed), |path| path.display().to_string());
-    let text = terminal::fields([
-        ("samples", source),
-        ("device", device.to_string()),
-        ("test", figures.to_string()),
-    ]);
-    terminal::result(args.json, &object, text)
+    object["device"] = json!(device.in_use().api());
+    object["calibration"] = json!(model.card.calibration);
+    let source = args.data.map_or(format!("{experiment}, seed {}", args.seed), |path| terminal::path(&path));
+    let refitted = (model.card.calibration != own)
+        .then(|| ("log-odds", "fitted again for this task, on validation samples".into()));
+    let fields = [("samples", source), ("device", device.in_use().to_string())].into_iter().chain(refitted);
+    terminal::result(args.json, &object, terminal::fields(fields.chain([("test", figures.to_string())])))
 }

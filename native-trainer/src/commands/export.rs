@@ -30,6 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let (model, path) =
         (files::read_model(&args.model)?, args.output.unwrap_or(args.model.with_extension("onnx")));
     files::extension(&path, &["onnx"])?;
+    files::check_apart(&path, [&args.model])?;
     Output::check(&path, args.force)?.write(&model.to_onnx())?;
 
     let experiment = &model.card.experiment;
@@ -41,8 +42,8 @@ pub fn run(args: Args) -> Result<()> {
             "inputs",
             format!("c0 and c1: float32 bits, shaped (samples, {pairs}, {words}, {bits}), bit 0 first"),
         ),
-        ("output", "probability, shaped (samples,)".into()),
-        ("saved", path.display().to_string()),
+        ("outputs", "probability and log_odds, each shaped (samples,)".into()),
+        ("saved", terminal::path(&path)),
     ]);
     terminal::result(args.json, &object, text)
 }

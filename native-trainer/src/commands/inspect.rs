@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::{
     files,
     options::Json,
+    progress,
     terminal::{self, plain},
 };
 
@@ -35,6 +36,8 @@ pub fn run(args: Args) -> Result<()> {
     let model = files::read_model(&args.model)?;
     let (card, blueprint) = (&model.card, model.architecture().blueprint());
     let mut object = json!(card);
+    // They are pages of hashes, which only ndlab reads.
+    object["training"].as_object_mut().map(|training| training.remove("sketches"));
     object["parameters"] = json!(blueprint.size());
     object["input"] = json!(blueprint.input);
     object["flops"] = json!(model.architecture().flops());
@@ -131,11 +134,7 @@ fn history(training: &Training) -> String {
             grouped(checkpoint.samples),
             checkpoint.training_loss.map(|loss| format!("{loss:.5}")).unwrap_or_default(),
             format!("{:.5}", checkpoint.validation_loss),
-            format!(
-                "{:.2}%{}",
-                100.0 * checkpoint.validation_accuracy,
-                if index == validation.checkpoint { "  kept" } else { "" }
-            ),
+            progress::validation(checkpoint) + if index == validation.checkpoint { "  kept" } else { "" },
         ]
     });
     let header = ["samples", "training loss", "validation loss", "accuracy"].map(String::from);

@@ -80,8 +80,8 @@ fn presets() -> Vec<Value> {
     let entries = PRESETS.iter().map(|preset| {
         json!({
             "name": preset.name,
-            "summary": format!("published at {:.2}%", 100.0 * preset.published),
-            "published": preset.published,
+            "summary": format!("published at {:.2}%", 100.0 * preset.published.accuracy),
+            "published": preset.published.accuracy,
             "source": preset.source,
             "config": preset.plan.to_toml(),
         })
@@ -97,6 +97,6 @@ async fn devices() -> Vec<Value> {
             found.push((api, name + if is_software { ", a software adapter" } else { "" }));
         }
     }
-    let entry = |(api, about): (DeviceChoice, String)| json!({ "name": api, "summary": about + if api == auto { "; auto takes it" } else { "" }, "auto": api == auto });
+    let entry = |(api, about): (DeviceChoice, String)| json!({ "name": api, "summary": about + if api == auto { if api == DeviceChoice::Cpu { "; auto takes it" } else { "; auto tries it on a long job" } } else { "" }, "auto": api == auto });
     found.into_iter().map(entry).collect()
 }

@@ -1,10 +1,13 @@
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use ndlab_core::{
     distinguisher::probability,
     evaluation::{Evidence, Scored},
-    notation::counted,
+    notation::{counted, csv_text},
 };
 use serde_json::json;
 
@@ -13,7 +16,7 @@ use crate::{
         self, Output, npy,
         samples::{Reader, SampleFile},
     },
-    options::{Force, Json, Machine},
+    options::{Force, Hex, Json, Machine},
     progress::Bar,
     terminal,
 };
@@ -36,6 +39,8 @@ pub struct Args {
     /// Write the scores to a .npy or .csv file instead of printing them
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    hex: Hex,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -72,28 +77,35 @@ impl<'a> FileScorer<'a> {
         Ok(Some(Scored { labels: self.reader.next_labels(log_odds.len())?, log_odds }))
     }
 
-    /// Hands `take` every sample's index and score.
+    /// Hands `take` every sample's index, its name if the file gives one, and its score.
     async fn for_each(
         &mut self,
         log_odds: bool,
-        bar: Option<Bar>,
-        mut take: impl FnMut(u64, f64) -> std::io::Result<()>,
+        bar: Bar,
+        mut take: impl FnMut(u64, Option<String>, f64) -> std::io::Result<()>,
     ) -> Result<()> {
         let mut indices = 0..;
         while let Some(scored) = self.next().await? {
+            let mut names = self.reader.next_names(scored.log_odds.len()).into_iter();
             for (score, index) in scored.log_odds.into_iter().zip(&mut indices) {
-                take(index, if log_odds { score } else { probability(score) })?;
+                take(index, names.next(), if log_odds { score } else { probability(score) })?;
             }
-            bar.iter().for_each(|bar| bar.show_steady(self.fraction(), "scoring"));
+            bar.show_steady(self.fraction(), "scoring");
         }
         Ok(())
     }
 }
 
+/// A sample's name as a field of CSV.
+fn field(name: String) -> String {
+    if name.parse().is_ok_and(f64::is_finite) { name } else { csv_text(&name) }
+}
+
 pub async fn run(args: Args) -> Result<()> {
     let model = files::read_model(&args.model)?;
-    let mut file = SampleFile::open(&args.file)?;
+    let mut file = SampleFile::open(&args.file, args.hex.hex)?;
     let reader = file.reader(model.card.experiment.spec(), false)?;
+    args.output.iter().try_for_each(|output| files::check_apart(output, [&args.file, &args.model]))?;
     let output = Output::check_optional(args.output.as_deref(), &["npy", "csv"], args.force)?;
     let device = args.machine.open().await?;
     let distinguisher = model.distinguisher(&device);
@@ -101,41 +113,49 @@ pub async fn run(args: Args) -> Result<()> {
     let mut scorer = FileScorer::new(reader, Evidence::new(&distinguisher, pairs as usize)?);
 
     let kind = if args.log_odds { "log_odds" } else { "probability" };
-    let mut object = json!({ "samples": samples, "pairs": pairs, "kind": kind, "device": device.api() });
-    let done = format!("Scored {} of {} on {device}", counted(samples, "sample"), counted(pairs, "pair"));
+    let bar = Bar::on(&device);
+    let object =
+        || json!({ "samples": samples, "pairs": pairs, "kind": kind, "device": device.in_use().api() });
+    let done = || {
+        format!("Scored {} of {} on {}", counted(samples, "sample"), counted(pairs, "pair"), device.in_use())
+    };
     if let Some(output) = output {
         let mut draft = output.begin()?;
         let writer = &mut draft.writer;
         if files::extension(output.path(), &["npy", "csv"])? == "npy" {
             npy::write_header(&mut *writer, "<f8", &[samples])?;
-            scorer
-                .for_each(args.log_odds, Some(Bar::new()), |_, score| writer.write_all(&score.to_le_bytes()))
-                .await?;
+            scorer.for_each(args.log_odds, bar, |_, _, score| writer.write_all(&score.to_le_bytes())).await?;
         } else {
             writeln!(writer, "sample,{kind}")?;
-            scorer
-                .for_each(args.log_odds, Some(Bar::new()), |index, score| {
-                    writeln!(writer, "{index},{score:?}")
-                })
-                .await?;
+            let row = |index: u64, name: Option<String>, score: f64| {
+                writeln!(writer, "{},{score:?}", name.map_or_else(|| index.to_string(), field))
+            };
+            scorer.for_each(args.log_odds, bar, row).await?;
         }
         draft.commit()?;
+        let mut object = object();
         object["output"] = json!(output.path().to_string_lossy());
-        terminal::result(args.json, &object, format!("{done}, into {}", output.path().display()))
-    } else if args.json.json {
-        let mut scores = Vec::new();
-        let collect = |_, score| {
-            scores.push(score);
-            Ok(())
+        return terminal::result(
+            args.json,
+            &object,
+            format!("{}, into {}", done(), terminal::path(output.path())),
+        );
+    }
+
+    let mut stdout = std::io::BufWriter::new(std::io::stdout());
+    let bar = if std::io::stdout().is_terminal() { bar.hidden() } else { bar };
+    if args.json.json {
+        // The scores come first and are never held, so a file may have any size.
+        let item = |index: u64, _, score: f64| {
+            write!(stdout, "{}{score:?}", if index == 0 { r#"{"scores":["# } else { "," })
         };
-        scorer.for_each(args.log_odds, Some(Bar::new()), collect).await?;
-        object["scores"] = scores.into();
-        terminal::print(object)
+        scorer.for_each(args.log_odds, bar, item).await?;
+        writeln!(stdout, "],{}", &object().to_string()[1..])?;
+        Ok(stdout.flush()?)
     } else {
-        let mut stdout = std::io::BufWriter::new(std::io::stdout());
-        scorer.for_each(args.log_odds, None, |_, score| writeln!(stdout, "{score:?}")).await?;
+        scorer.for_each(args.log_odds, bar, |_, _, score| writeln!(stdout, "{score:?}")).await?;
         stdout.flush()?;
-        terminal::note(done);
+        terminal::note(done());
         Ok(())
     }
 }

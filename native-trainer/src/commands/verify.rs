@@ -19,7 +19,7 @@ const EXAMPLES: &str = "Examples:
   ndlab verify theirs.safetensors
   ndlab verify theirs.safetensors --samples 1e7
 
-The verdict is consistent, refuted or inconclusive. Only refuted gives exit code 1.";
+The verdict is consistent, refuted or inconclusive. Only consistent gives exit code 0.";
 
 /// Test the accuracy that a model file claims, on a fresh seed and beside controls
 #[derive(clap::Args)]
@@ -43,10 +43,11 @@ pub async fn run(args: Args) -> Result<()> {
     // 53 bits stay whole in any reader of JSON.
     let seed = args.seed.map_or_else(|| getrandom::u64().map(|bits| bits >> 11), Ok)?;
     let samples = args.samples.map_or_else(|| verification::samples_to_decide(&model), |count| count.0);
-    let (device, bar) = (args.machine.open().await?, Bar::new());
+    let device = args.machine.open().await?;
+    let bar = Bar::on(&device);
     let progress = async move |part, fraction| bar.show(fraction, format!("measuring {part}"));
     let report = verification::verify(&model, &device, seed, samples, progress).await?;
-    let (verdict, reason) = report.conclusion();
+    let ((verdict, reason), device) = (report.conclusion(), device.in_use());
 
     let mut object = json!(report);
     (object["verdict"], object["reason"], object["margin"]) =
@@ -71,8 +72,9 @@ pub async fn run(args: Args) -> Result<()> {
         terminal::fields([("verdict", format!("{verdict}: {reason}"))]),
     );
     terminal::result(args.json, &object, text)?;
-    if verdict == Conclusion::Refuted {
-        bail!(CheckFailed("the claim is refuted".into()));
+    match verdict {
+        Conclusion::Consistent => Ok(()),
+        Conclusion::Refuted => bail!(CheckFailed("the claim is refuted".into())),
+        Conclusion::Inconclusive => bail!(CheckFailed("the claim is not confirmed".into())),
     }
-    Ok(())
 }

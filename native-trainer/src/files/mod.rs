@@ -17,7 +17,7 @@ use ndlab_core::{
     model_file::{MAX_FILE_BYTES, Model},
     plan::Plan,
 };
-pub use output::Output;
+pub use output::{Draft, Output, check_apart};
 
 const MAX_PLAN_BYTES: u64 = 1 << 20;
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use ndlab_core::{model_file::Model, training::Snapshot};
+use ndlab_core::{model_file::Model, target::HexOrder, training::Snapshot};
 use serde::{Deserialize, Serialize};
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
@@ -40,6 +40,15 @@ pub struct Run {
     pub plot: Option<PathBuf>,
     pub threads: u16,
     pub device: String,
+    /// `--hex`.
+    #[serde(default)]
+    pub hex: Option<HexOrder>,
+    /// Whether it began with `--force`, and so may replace models that are not its own.
+    #[serde(default)]
+    pub force: bool,
+    /// Whether it reads its file as today. Version 0.1.0 kept copies, and took all hex of a sponge for bytes.
+    #[serde(default)]
+    pub checks_data: bool,
 }
 
 impl Run {
@@ -81,7 +90,7 @@ pub fn read(model: &Path) -> Result<Option<Saved>> {
     Ok(Some(saved))
 }
 
-fn parse(bytes: &[u8]) -> Result<Saved> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Saved> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).context("it is damaged")?;
     let mut part = |name: &str| {
         let mut contents = Vec::new();
@@ -106,6 +115,8 @@ pub struct Keeper {
     began: Instant,
     due: Instant,
     has_warned: bool,
+    /// The last snapshot with its stage and that one's first model, unless it has been saved.
+    held: Option<(usize, Option<Model>, Snapshot)>,
 }
 
 impl Keeper {
@@ -117,22 +128,26 @@ impl Keeper {
             *path = whole.strip_prefix(&folder).unwrap_or(&whole).into();
         }
         let (output, began) = (Output::check(&path_for(model), Force { force: true })?, Instant::now());
-        Ok(Self { output, run, began, due: began + INTERVALS[0], has_warned: false })
+        Ok(Self { output, run, began, due: began + INTERVALS[0], has_warned: false, held: None })
     }
 
     pub fn is_due(&self) -> bool {
         Instant::now() >= self.due
     }
 
-    /// Whether the run is too short yet to be worth a file.
-    pub fn is_young(&self) -> bool {
-        self.began.elapsed() < INTERVALS[0]
+    /// Takes a snapshot, and saves it if that is due.
+    pub fn hold(&mut self, stage: usize, start: Option<Model>, snapshot: Snapshot) {
+        self.held = Some((stage, start, snapshot));
+        if self.is_due() {
+            self.save();
+        }
     }
 
-    /// A failure leaves the last good file, and the run goes on.
-    pub fn save(&mut self, stage: usize, start: Option<&Model>, snapshot: &Snapshot) {
-        let saving = Instant::now();
-        let saved = self.contents(stage, start, snapshot).and_then(|contents| self.output.write(&contents));
+    /// Saves the last snapshot. A failure leaves the last good file, and the run goes on.
+    pub fn save(&mut self) {
+        let (Some((stage, start, snapshot)), saving) = (self.held.take(), Instant::now()) else { return };
+        let saved =
+            self.contents(stage, start.as_ref(), &snapshot).and_then(|contents| self.output.write(&contents));
         if let (Err(error), false) = (&saved, std::mem::replace(&mut self.has_warned, saved.is_err())) {
             terminal::note(format!("warning: {error:#}; the run goes on, but is not being saved"));
         }
@@ -161,8 +176,8 @@ impl Keeper {
         self.output.path().exists()
     }
 
-    /// Removes the file, once the model is safe.
-    pub fn discard(self) -> Result<()> {
+    /// Removes the file, once the model is safe or the run is to start again.
+    pub fn discard(&self) -> Result<()> {
         let path = self.output.path();
         if self.exists() {
             std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))

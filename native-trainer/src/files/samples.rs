@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use ndlab_core::{
-    samples::{Dataset, Pairs, Samples},
-    target::{Spec, Target},
+    samples::{Dataset, Origin, Pairs, Samples},
+    target::{HexOrder, Spec, Target},
 };
 
 use super::{npz::Archive, sheet::Sheet};
@@ -22,6 +22,27 @@ pub trait Reader {
     fn next_pairs(&mut self, count: usize) -> Result<Option<Pairs>>;
     /// The labels of the next `count` samples whose pairs have been read, or none if the reader is not labelled.
     fn next_labels(&mut self, count: usize) -> Result<Vec<bool>>;
+    /// The same for the samples' names, if the file has any and the reader is not labelled.
+    fn next_names(&mut self, _count: usize) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Gives a labelled reader's samples, some at a time, and shows how far it has come with this `message`.
+pub fn in_parts<'a>(
+    mut reader: Box<dyn Reader + 'a>,
+    words: usize,
+    message: &'a str,
+) -> impl FnMut() -> Result<Option<Samples>> + 'a {
+    let ([samples, each], bar, mut read) = (reader.shape().map(|size| size as usize), Bar::new(), 0);
+    move || {
+        let Some(pairs) = reader.next_pairs(LOAD_WORDS.div_ceil(words).next_multiple_of(each))? else {
+            return Ok(None);
+        };
+        read += pairs.len() / each;
+        bar.show_steady(read as f64 / samples as f64, message);
+        Ok(Some(Samples { labels: reader.next_labels(pairs.len() / each)?, pairs }))
+    }
 }
 
 pub enum SampleFile {
@@ -30,10 +51,11 @@ pub enum SampleFile {
 }
 
 impl SampleFile {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Only CSV has `hex`.
+    pub fn open(path: &Path, hex: Option<HexOrder>) -> Result<Self> {
         match super::extension(path, &["npz"]) {
             Ok(_) => Archive::open(path).map(|archive| Self::Archive(archive.into())),
-            Err(_) => Sheet::open(path).map(Self::Sheet),
+            Err(_) => Sheet::open(path, hex).map(Self::Sheet),
         }
     }
 
@@ -59,12 +81,13 @@ pub fn read_dataset(
     path: &Path,
     target: Option<&'static dyn Target>,
     word_bits: Option<u32>,
+    origin: Origin,
 ) -> Result<Arc<Dataset>> {
-    let mut file = SampleFile::open(path)?;
+    let mut file = SampleFile::open(path, origin.hex)?;
     let is_sized_by_type = target.is_none() && word_bits.is_none();
     let target = target
         .map_or_else(|| file.custom_target(word_bits).with_context(|| path.display().to_string()), Ok)?;
-    let (spec, name) = (target.spec(), path.file_name().unwrap_or_default().to_string_lossy());
+    let spec = target.spec();
     anyhow::ensure!(
         word_bits.is_none_or(|bits| bits == spec.word_bits),
         "{} has {}-bit words: leave --word-bits out",
@@ -72,19 +95,10 @@ pub fn read_dataset(
         spec.word_bits
     );
 
-    let mut reader = file.reader(spec, true)?;
-    let ([samples, each], bar, mut read) = (reader.shape(), Bar::new(), 0);
-    let next = move || {
-        let Some(pairs) = reader.next_pairs(LOAD_WORDS.div_ceil(spec.output_words))? else {
-            return anyhow::Ok(None);
-        };
-        let before = read / each;
-        read += pairs.len() as u64;
-        bar.show_steady(read as f64 / (samples * each) as f64, "reading");
-        Ok(Some(Samples { labels: reader.next_labels((read / each - before) as usize)?, pairs }))
-    };
+    let reader = file.reader(spec, true)?;
+    let (shape, next) = (reader.shape(), in_parts(reader, spec.output_words, "reading"));
     // A reader's own errors name the file.
-    let data = Dataset::collect(&name, target, [samples, each], next).map_err(|error| {
+    let data = Dataset::collect(origin, target, shape, next).map_err(|error| {
         if error.is::<ndlab_core::Error>() { error.context(path.display().to_string()) } else { error }
     })?;
 

@@ -14,6 +14,7 @@ use ndlab_core::{
     plan::{Plan, Settings},
     samples::{Generator, Pairs, Samples, Stream},
     target::{Spec, TARGETS, mask},
+    training::{Control, Host, Progress, Run},
 };
 use proptest::{
     collection::vec,
@@ -23,7 +24,7 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::{npz, samples::SampleFile, sheet};
+use super::{npz, resume, samples::SampleFile, sheet};
 
 const PLAN: &str = "target = 'simon32-64'\nrounds = 9\ndiff = '0x0,0x40'\npairs = 8\nnet = 'se-resnet'\nfilters = 16\n\
     samples = 1e6\nlr = '1e-4..2e-3'\nseed = 3\n[[stages]]\nrounds = 8\nepochs = 2\n[[stages]]\ntime = '10s'\n";
@@ -98,7 +99,7 @@ fn read(bytes: &[u8], extension: &str, spec: Spec) -> anyhow::Result<Samples> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("samples").with_extension(extension);
     std::fs::write(&path, bytes)?;
-    let mut file = SampleFile::open(&path)?;
+    let mut file = SampleFile::open(&path, None)?;
     let mut reader = file.reader(spec, true)?;
     let mut all =
         Samples { pairs: Pairs { words: spec.output_words, ..Pairs::default() }, labels: Vec::new() };
@@ -142,6 +143,61 @@ fn exercise(file: &[u8]) {
         let pairs = Generator::new(&card.experiment, 0, Stream::Test).samples(0..2).pairs;
         drop(pollster::block_on(model.distinguisher(&Device::cpu()).log_odds(&pairs)));
     }
+}
+
+fn saved_run() -> Vec<u8> {
+    std::fs::read(
+        Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../tests/fixtures/run.resume"),
+    )
+    .unwrap()
+}
+
+/// The saved run with one part changed, under a checksum that fits.
+fn with_part(name: &str, change: impl Fn(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
+    let mut whole = zip::ZipArchive::new(Cursor::new(saved_run())).unwrap();
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for part in ["run.json", "state.msgpack", "start.safetensors"] {
+        let mut bytes = Vec::new();
+        whole.by_name(part).unwrap().read_to_end(&mut bytes).unwrap();
+        let options =
+            zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        archive.start_file(part, options).unwrap();
+        archive.write_all(&if part == name { change(bytes) } else { bytes }).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Stops a run at once, on a clock that hurries its test.
+struct Impatient(std::cell::Cell<f64>);
+
+impl Host for Impatient {
+    fn seconds(&self) -> f64 {
+        self.0.replace(self.0.get() + 2.0)
+    }
+
+    async fn after_step(&mut self, _: Progress<'_>) -> Control {
+        Control::Stop
+    }
+}
+
+/// Goes on with a saved run, and says whether that gave a model, which must then be a whole one.
+fn goes_on(file: &[u8]) -> bool {
+    let go_on = || {
+        let saved = resume::parse(file)?;
+        let jobs = Plan::from_toml(&saved.run.plan)?.jobs(None)?;
+        let job = jobs.get(saved.stage).ok_or(anyhow::anyhow!("it is past its last stage"))?;
+        let mut run = Run::new(job, saved.start.as_ref(), &Device::cpu())?;
+        run.resume(saved.snapshot)?;
+        anyhow::Ok(pollster::block_on(run.complete(&mut Impatient(0.0.into())))?)
+    };
+    go_on().map(|model| Model::from_bytes(&model.to_bytes()).unwrap()).is_ok()
+}
+
+#[test]
+fn the_saved_run_that_the_properties_damage_goes_on() {
+    assert!(goes_on(&with_part("state.msgpack", |state| {
+        rmp_serde::to_vec_named(&rmp_serde::from_slice::<Value>(&state).unwrap()).unwrap()
+    })));
 }
 
 proptest! {
@@ -198,6 +254,30 @@ proptest! {
             archive.write_all(&changed).unwrap();
         }
         drop(read(archive.finish().unwrap().get_ref(), "npz", spec));
+    }
+
+    #[test]
+    fn a_damaged_saved_run_is_refused_or_is_read_as_it_was_written(damage in damage(), end: Index) {
+        let (file, state) = (saved_run(), |saved: resume::Saved| rmp_serde::to_vec(&(saved.stage, saved.run, saved.snapshot)).unwrap());
+        if let Ok(saved) = resume::parse(&damaged(&file, &damage)) {
+            prop_assert_eq!(state(saved), state(resume::parse(&file).unwrap()));
+        }
+        prop_assert!(resume::parse(&file[..end.index(file.len())]).is_err());
+    }
+
+    #[test]
+    fn a_saved_run_with_absurd_contents_is_refused_or_goes_on(
+        place: Index,
+        value in select(vec![json!(null), json!(0), json!(-1), json!(1), json!(1e300), json!(-1e30), json!(u64::MAX), json!(1 << 20), json!(""), json!([])]),
+        part in select(&["run.json", "state.msgpack"][..]),
+        damage in damage(),
+    ) {
+        goes_on(&with_part("state.msgpack", |state| {
+            let mut state: Value = rmp_serde::from_slice(&state).unwrap();
+            **place.get_mut(&mut leaves(&mut state)) = value.clone();
+            rmp_serde::to_vec_named(&state).unwrap()
+        }));
+        drop(resume::parse(&with_part(part, |bytes| damaged(&bytes, &damage))));
     }
 
     #[test]

@@ -39,7 +39,7 @@ async fn score(model: JsValue, seed: JsValue, count: JsValue) -> Result<JsValue,
     let count: u32 = count.ok_or(format!("the count is a whole number from 1 to {MAX_SAMPLES}"))?;
 
     let (model, remote) = (Rc::<[u8]>::from(Uint8Array::new(&model).to_vec()), Rc::<Remote>::default());
-    let size = count.div_ceil(jobs::width().await as u32).max(MIN_SHARE);
+    let size = count.div_ceil(jobs::width(&model).await as u32).max(MIN_SHARE);
     let shares = (0..count).step_by(size as usize).map(|first| {
         future_to_promise(parts(
             Score { seed, first, end: count.min(first + size) },

@@ -131,9 +131,13 @@ pub fn learning_curves(history: &[Checkpoint], samples: u64) -> Html {
     let series = |name, ink, style, value: fn(&Checkpoint) -> Option<f64>| {
         Series::new(name, ink, style, history.iter().filter_map(|point| Some((place(point), value(point)?))))
     };
-    let accuracy =
+    let mut accuracy =
         series("validation", Ink::Plain, Style::Line, |point| Some(100.0 * point.validation_accuracy));
-    let mut y = Axis::around("accuracy, %", accuracy.points.iter().map(|point| point.y).chain([49.0, 55.0]));
+    for (point, checkpoint) in accuracy.points.iter_mut().zip(history) {
+        point.interval = checkpoint.interval().map(|ends| ends.map(|end| 100.0 * end));
+    }
+    let heights = accuracy.points.iter().flat_map(|point| point.interval.unwrap_or([point.y; 2]));
+    let mut y = Axis::around("accuracy, %", heights.chain([49.0, 55.0]));
     y.high = y.high.min(100.0);
     let mut accuracy = Chart::new(x.clone(), y, vec![accuracy]);
     accuracy.level = Some((50.0, "chance"));

@@ -2,6 +2,7 @@
 
 use ndlab_core::{
     analysis::BitBias,
+    device::Finding,
     distinguisher::FeatureMap,
     evaluation::{Figures, Histogram, Scored},
     experiment::Experiment,
@@ -70,6 +71,8 @@ tasks! {
     Occlude { seed: u64 } -> Occlusion, heavy: true;
     /// Each bit's bias, as the pairs come in.
     CountBits { experiment: Experiment, seed: u64, pairs: u64 } -> Biases, heavy: false;
+    /// Tries the GPU on the run with these flags, or else on scoring with the model.
+    Trial { flags: Option<Flags> } -> Finding, heavy: true;
     /// Checks a run's settings.
     Prepare { flags: Flags } -> Prepared, heavy: false;
     /// Trains a model. The last update has its file.

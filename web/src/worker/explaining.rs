@@ -7,7 +7,7 @@ use ndlab_core::{
     distinguisher::Recording,
     explanation::{Attended, Occlusion, Survey},
     model_file::Model,
-    samples::{Generator, Stream},
+    samples::Generator,
 };
 
 use super::Line;
@@ -25,7 +25,7 @@ const PICTURE_MILLISECONDS: u32 = 70;
 const MAX_STEP_PAIRS: u64 = 1 << 17;
 
 fn test_stream(model: &Model, seed: u64) -> Generator {
-    Generator::new(&model.card.experiment, seed, Stream::Test)
+    model.card.test_samples(&model.card.experiment, seed)
 }
 
 fn cropped(attended: Attended, most: [usize; 2]) -> Attended {

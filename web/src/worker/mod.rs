@@ -4,6 +4,7 @@ mod explaining;
 mod line;
 mod scoring;
 mod training;
+mod trial;
 
 use std::{
     cell::{OnceCell, RefCell},
@@ -75,6 +76,7 @@ async fn perform(request: Request, model: &[u8], line: &Line) -> Result<()> {
         Request::Average(task) => explaining::average(task, &model()?, device, line).await?,
         Request::Occlude(task) => explaining::occlude(task, &model()?, device, line).await?,
         Request::CountBits(task) => explaining::count_bits(task, line).await?,
+        Request::Trial(task) => trial::run(task, model, device, line).await?,
         Request::Prepare(task) => training::prepare(task, line)?,
         Request::Train(task) => training::train(task, device, line).await?,
         Request::Sweep(task) => training::sweep(task, device, line).await?,

@@ -8,6 +8,7 @@ use ndlab_core::{
     model_file::Model,
     notation::{Count, counted},
     samples::{Generator, Pairs, Stream},
+    target::HexReader,
     verification,
 };
 
@@ -35,7 +36,7 @@ pub fn inspect(model: &Model, line: &Line) {
 
 fn test_stream(model: &Model, seed: u64, pairs: u64) -> Result<Generator> {
     let experiment = model.card.experiment.with(|settings| settings.pairs = Some(Count(pairs)))?;
-    Ok(Generator::new(&experiment, seed, Stream::Test))
+    Ok(model.card.test_samples(&experiment, seed))
 }
 
 pub async fn score(
@@ -45,7 +46,8 @@ pub async fn score(
     line: &Line,
 ) -> Result<()> {
     let (distinguisher, pairs) = (model.distinguisher(device), model.card.experiment.pairs());
-    let generator = test_stream(model, seed, pairs as u64)?;
+    // These are the samples that `ndlab data` writes, with its labels, whatever the model has learnt from.
+    let generator = Generator::new(&model.card.experiment, seed, Stream::Test);
     let step = (Evidence::new(&distinguisher, pairs)?.step_pairs() / pairs).min(PART_SAMPLES);
     let rows = |map: &FeatureMap| map.samples().map(<[f32]>::to_vec).collect();
     for start in (first..end).step_by(step) {
@@ -64,15 +66,17 @@ pub async fn score(
 
 pub async fn judge(Judge { c0, c1 }: Judge, model: &Model, device: &Device, line: &Line) -> Result<()> {
     let spec = model.card.experiment.spec();
-    let read = |side: &str, text: &str| {
+    let mut hex = HexReader::new(spec);
+    let mut read = |side: &str, text: &str| {
         let mut words = Vec::new();
         for (number, output) in (1..).zip(text.lines()).filter(|(_, output)| !output.trim().is_empty()) {
             let failed = |error| Error::Invalid(format!("line {number} of the {side} outputs: {error}"));
-            spec.read_output(output, &mut words).map_err(failed)?;
+            hex.read(output, None, &mut words).map_err(failed)?;
         }
         Ok(words)
     };
     let pairs = Pairs { c0: read("first", &c0)?, c1: read("second", &c1)?, words: spec.output_words };
+    hex.finish()?;
     if pairs.c0.len() != pairs.c1.len() {
         let (first, second) = (counted(pairs.len() as u64, "first output"), pairs.c1.len() / pairs.words);
         return Err(Error::Invalid(format!(

@@ -22,7 +22,7 @@ pub fn greet(line: &Line) {
     line.send::<Greet>(1.0, &NETWORKS.iter().map(|kind| (kind.name.into(), kind.summary.into())).collect());
 }
 
-fn checked(flags: &Flags) -> Result<(Settings, Job)> {
+pub fn checked(flags: &Flags) -> Result<(Settings, Job)> {
     let settings = Settings::from_flags(flags.iter().map(|(name, value)| (name.as_str(), value.as_str())))?;
     let job = settings.job()?;
     if job.step_bytes() > MAX_STEP_BYTES {
@@ -86,6 +86,7 @@ impl Host for Reporter<'_> {
     async fn after_step(&mut self, progress: Progress<'_>) -> Control {
         if let Some(shown) = self.shown.as_mut().filter(|_| self.line.is_due(0.0)) {
             shown.phase = match progress.phase {
+                Phase::Compiling => "compiling the GPU's kernels",
                 Phase::Counting => "counting",
                 Phase::Baseline => "measuring the table",
                 Phase::Training | Phase::Validating => "training",

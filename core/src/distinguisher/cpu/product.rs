@@ -49,18 +49,24 @@ impl Product<'_> {
         match self.precision {
             Precision::Full => with_simd!(simd => self.run(simd, target, Vector::mul_add)),
             #[cfg(target_arch = "x86_64")]
-            Precision::Half => {
-                let simd = pulp::x86::V4::try_new().filter(|_| has_half_products());
-                let simd = simd.expect("a device has only a precision that it can run");
+            Precision::Half if let Some(simd) = pulp::x86::V4::try_new().filter(|_| has_half_products()) => {
                 #[expect(unsafe_code)]
-                // SAFETY: the lines above found every instruction set that the function enables.
+                // SAFETY: the guard found every instruction set that the function enables.
                 unsafe {
                     self.run_half(simd, target);
                 }
             }
-            #[cfg(not(target_arch = "x86_64"))]
-            Precision::Half => unreachable!("a device has only a precision that it can run"),
+            Precision::Half => self.run_half_plainly(target),
         }
+    }
+
+    /// What the bf16 instruction computes, on any CPU. It is slow, and only tests come here.
+    fn run_half_plainly(self, target: Target) {
+        let halves = |lane: f32| [lane.to_bits() << 16, lane.to_bits() & 0xffff_0000].map(f32::from_bits);
+        self.run(pulp::Scalar, target, |a, b, sum| {
+            let ([a0, a1], [b0, b1]) = (halves(a.0), halves(b.0));
+            Vector(sum.0 + a1 * b1 + a0 * b0, pulp::Scalar)
+        });
     }
 
     #[cfg(target_arch = "x86_64")]
@@ -156,18 +162,18 @@ impl Product<'_> {
 
 /// Whether this CPU multiplies bf16 values.
 pub fn has_half_products() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return pulp::x86::V4::is_available() && is_x86_feature_detected!("avx512bf16");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg_select! {
+        target_arch = "x86_64" => pulp::x86::V4::is_available() && is_x86_feature_detected!("avx512bf16"),
+        _ => false,
+    }
 }
 
 /// Whether they are known to beat fp32, which we have measured on AMD's cores alone.
 pub fn half_products_are_faster() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return has_half_products() && is_x86_feature_detected!("sse4a");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg_select! {
+        target_arch = "x86_64" => has_half_products() && is_x86_feature_detected!("sse4a"),
+        _ => false,
+    }
 }
 
 /// Multiplies matrices that stay in the first cache, and returns the floating-point operations done.
@@ -237,13 +243,25 @@ mod tests {
                 expected
             );
         }
-        if has_half_products() {
-            let precision = Precision::Half;
-            assert_eq!(
-                multiplied(&factors, |product, target| Product { precision, ..product }.write(target)),
-                expected
-            );
-        }
+    }
+
+    #[test]
+    fn a_half_precision_product_adds_both_halves_of_each_lane() {
+        let (high, whole) = (factors(LENGTHS), |product: Product, target: Target| product.write(target));
+        let low = high.clone().map(|factor| factor.iter().map(|value| 3.0 - value).collect::<Vec<_>>());
+        let both = [0, 1].map(|side| {
+            let lanes = high[side].iter().zip(&low[side]);
+            lanes.map(|(high, low)| f32::from_bits(high.to_bits() | low.to_bits() >> 16)).collect()
+        });
+        let sums = multiplied(&high, whole).into_iter().zip(multiplied(&low, whole));
+        let expected: Vec<f32> = sums.map(|(high, low)| high + low - 1.0).collect();
+
+        let precision = Precision::Half;
+        assert_eq!(
+            multiplied(&both, |product, target| Product { precision, ..product }.write(target)),
+            expected
+        );
+        assert_eq!(multiplied(&both, |product, target| product.run_half_plainly(target)), expected);
     }
 
     #[test]

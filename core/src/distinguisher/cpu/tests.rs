@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pollster::block_on;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
-use super::{Learner, Program, has_half_products};
+use super::{Learner, Program};
 use crate::{
     device::{Gpu, Precision},
     distinguisher::{
@@ -62,12 +62,11 @@ impl Case {
         let plan = Plan::from_toml(&format!("rounds = 3\n{}", settings.replace(", ", "\n"))).unwrap();
         let architecture = plan.jobs(None).unwrap()[0].architecture().clone();
         let samples = Generator::new(architecture.experiment(), 3, Stream::Test).samples(0..SAMPLES as u64);
-        let loss = [Loss::Bce, Loss::Mse][seed as usize % 2];
         Self {
             weights: disturbed(&architecture, seed),
             batch: Batch::new(&architecture, samples),
             architecture,
-            loss,
+            loss: Loss::Bce,
         }
     }
 
@@ -146,9 +145,7 @@ fn every_activation_matches_the_reference() {
     for settings in CASES {
         let case = Case::new(settings, 0);
         assert_eq!(disagreement(&case.scores(Precision::Full), 1e-4), None, "{settings}");
-        if has_half_products() {
-            assert_eq!(disagreement(&case.scores(Precision::Half), 0.1), None, "{settings}");
-        }
+        assert_eq!(disagreement(&case.scores(Precision::Half), 0.1), None, "{settings}");
     }
 }
 
@@ -157,13 +154,14 @@ fn every_activation_matches_the_reference() {
 #[test]
 fn gradients_match_the_reference() {
     for settings in CASES {
-        let draws = [1, 2, 3, 64, 1].into_iter().zip(0..);
-        let faults: Vec<_> = draws
-            .filter_map(|(jobs, seed)| {
-                disagreement(&Case::new(settings, seed).gradients(Precision::Full, jobs), 1e-3)
-            })
-            .collect();
-        assert!(faults.len() <= 2, "{settings}: {faults:?}");
+        for (jobs, loss) in [(1, Loss::Bce), (2, Loss::Mse), (3, Loss::Bce), (64, Loss::Mse)] {
+            let fault = |seed| {
+                let case = Case { loss, ..Case::new(settings, seed) };
+                disagreement(&case.gradients(Precision::Full, jobs), 1e-3)
+            };
+            let faults: Option<Vec<_>> = (0..4).map(fault).collect();
+            assert_eq!(faults, None, "{settings}, {loss}, {jobs} jobs");
+        }
     }
 }
 
@@ -171,7 +169,7 @@ fn gradients_match_the_reference() {
 #[test]
 fn half_precision_gradients_point_the_same_way() {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    for settings in CASES.into_iter().filter(|_| has_half_products()) {
+    for settings in CASES {
         let agrees = |seed| {
             let [ours, expected] = Case::new(settings, seed).gradients(Precision::Half, 2);
             let mut kernels = ours.iter().zip(&expected).filter(|((name, _), _)| name.ends_with(".kernel"));

@@ -92,16 +92,18 @@ impl Graph {
         self.node("Concat", parts, vec![int("axis", axis)])
     }
 
-    /// The file, with `value` as its one `output`, and the model's `card` in its metadata.
-    pub fn finish(&self, output: &str, value: Value, title: &str, card: String) -> Vec<u8> {
-        let mut graph = self.message.take();
-        graph.node.push(Node {
-            input: vec![value.name()],
-            output: output.into(),
-            op_type: "Identity".into(),
-            attribute: Vec::new(),
-        });
-        (graph.name, graph.output) = (title.into(), vec![floats_per_sample(output, &[])]);
+    /// The file, with these named `outputs`, and the model's `card` in its metadata.
+    pub fn finish(&self, outputs: &[(&str, Value)], title: &str, card: String) -> Vec<u8> {
+        let mut graph = messages::Graph { name: title.into(), ..self.message.take() };
+        for (name, value) in outputs {
+            graph.node.push(Node {
+                input: vec![value.name()],
+                output: (*name).into(),
+                op_type: "Identity".into(),
+                attribute: Vec::new(),
+            });
+            graph.output.push(floats_per_sample(name, &[]));
+        }
         let model = messages::Model {
             ir_version: IR_VERSION,
             producer_name: "ndlab".into(),

@@ -1,4 +1,4 @@
-//! A model as an ONNX graph, from the two outputs' bits to the probability of real.
+//! A model as an ONNX graph, from the two outputs' bits to the probability and the log-odds of real.
 //!
 //! It is a third statement of each layer, after `cpu` and `gpu`. A test runs it in ONNX Runtime.
 
@@ -14,7 +14,7 @@ use crate::model_file::Model;
 
 impl Model {
     /// The `.onnx` file. Its inputs `c0` and `c1` are bits as floats, shaped (samples, pairs, words,
-    /// bits) with bit 0 first, and its output `probability` is shaped (samples,).
+    /// bits) with bit 0 first, and its outputs `probability` and `log_odds` are shaped (samples,).
     pub fn to_onnx(&self) -> Vec<u8> {
         let (architecture, graph) = (self.architecture(), Graph::default());
         let (experiment, spec) = (architecture.experiment(), architecture.experiment().spec());
@@ -28,9 +28,11 @@ impl Model {
             Reading::Cells(_) => layers::Input::Cells(words::cells(architecture, outputs)),
         };
         let raw = layers::run(architecture, self.weights(), &input).reshape(&[architecture.groups()]).sum(1);
-        let log_odds = raw * self.card.calibration.scale as f32 + self.card.calibration.offset as f32;
+        let log_odds =
+            (raw * self.card.calibration.scale as f32 + self.card.calibration.offset as f32).reshape(&[]);
         let card = serde_json::to_string(&self.card).expect("a card is plain data");
-        graph.finish("probability", log_odds.apply("Sigmoid").reshape(&[]), &experiment.to_string(), card)
+        let outputs = [("probability", log_odds.apply("Sigmoid")), ("log_odds", log_odds)];
+        graph.finish(&outputs, &experiment.to_string(), card)
     }
 }
 

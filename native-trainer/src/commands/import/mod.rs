@@ -14,7 +14,7 @@ use ndlab_core::{
 use super::train;
 use crate::{
     STARTED,
-    files::{Output, keras},
+    files::{self, Output, keras},
     options::{Force, Json, Machine},
     progress::Watcher,
     terminal,
@@ -61,6 +61,7 @@ pub async fn run(args: Args) -> Result<()> {
     Experiment::new(&args.experiment)?;
     let recognised = layout::recognise(&keras::read(&args.file)?, &args.experiment);
     let (architecture, weights) = recognised.with_context(|| args.file.display().to_string())?;
+    files::check_apart(&args.output, [&args.file])?;
     let output = Output::check(&args.output, args.force)?;
     // Nothing is trained: the sample budget only sizes the calibration.
     let samples = Some(Count(args.test_samples.0.max(2)));
@@ -77,7 +78,7 @@ pub async fn run(args: Args) -> Result<()> {
     let device = args.machine.open().await?;
     let lineage = Lineage {
         imported_from: args.file.file_name().map(|name| name.to_string_lossy().into()),
-        earlier: Vec::new(),
+        ..Lineage::default()
     };
     let model =
         Run::from_weights(&job, &weights, lineage, &device).finish(&mut Watcher::new(&job, *STARTED)).await?;
@@ -97,7 +98,7 @@ pub async fn run(args: Args) -> Result<()> {
         ),
         ("device", device.to_string()),
         ("test", card.test.to_string()),
-        ("saved", args.output.display().to_string()),
+        ("saved", terminal::path(&args.output)),
     ]);
     terminal::result(args.json, &train::summary(card, &args.output), text)
 }

@@ -20,6 +20,7 @@ use wildmatch::WildMatch;
 
 use crate::{
     files::Output,
+    memory,
     options::{Force, Json, Machine},
     session::Session,
     terminal,
@@ -123,6 +124,7 @@ pub async fn run(args: Args) -> Result<()> {
         );
     }
 
+    memory::check(pending.iter().flat_map(|task| &task.jobs), &device)?;
     terminal::note(outlook);
     for (index, (task, output)) in pending.iter().zip(outputs).enumerate() {
         let (name, time) = (&task.preset.name, terminal::duration(seconds[index]));

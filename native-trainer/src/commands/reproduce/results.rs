@@ -78,7 +78,7 @@ impl Row {
         Ok(Self {
             preset: &preset.name,
             experiment: architecture.experiment().clone(),
-            published: preset.published,
+            published: preset.published.accuracy,
             accuracy,
             interval: wilson(accuracy, effective_samples),
             spread: (cards.len() > 1).then(|| variance.sqrt()),

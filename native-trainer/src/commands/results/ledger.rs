@@ -12,6 +12,7 @@ use crate::{files::Output, options::Force};
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub trained: Experiment,
+    /// `table` where the network was switched off.
     pub network: String,
     /// Its `--time`.
     pub seconds: f64,

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use ledger::{Entry, Ledger};
 use ndlab_core::{
     device::Device,
+    distinguisher::networks::BASELINE,
     evaluation::{Figures, Scorer, Tally},
     experiment::Experiment,
     model_file::Model,
@@ -102,12 +103,13 @@ pub async fn run(args: Args) -> Result<()> {
         kept.map(|kept| kept.write(&model.to_bytes())).transpose()?;
         for pairs in &errand.pairs {
             let test = test(&model, *pairs, SUM_SHARE * args.time.0, &device).await?;
-            let (trained, network) = (errand.lesson.clone(), model.card.network.name.clone());
+            let is_table = model.architecture().is_table_alone(model.weights());
+            let network = if is_table { BASELINE.into() } else { model.card.network.name.clone() };
             ledger.add(Entry {
-                trained,
+                trained: errand.lesson.clone(),
                 network,
                 seconds: errand.seconds,
-                device: device.to_string(),
+                device: device.in_use().to_string(),
                 test,
             })?;
         }
@@ -116,11 +118,11 @@ pub async fn run(args: Args) -> Result<()> {
 
     let row = |task: &Task| {
         let ours = page::ours(task, &ledger).map(|entry| &entry.test);
-        json!({ "name": task.name(), "experiment": task.experiment, "published": task.published.map(|(_, accuracy)| accuracy), "test": ours })
+        json!({ "name": task.name(), "experiment": task.experiment, "published": task.published.map(|(_, theirs)| theirs.accuracy), "test": ours, "outcome": page::outcome(task, &ledger).map(|outcome| outcome.name()) })
     };
     let object =
         json!({ "page": args.output.to_string_lossy(), "rows": tasks.iter().map(row).collect::<Vec<_>>() });
-    terminal::result(args.json, &object, terminal::fields([("saved", args.output.display().to_string())]))
+    terminal::result(args.json, &object, terminal::fields([("saved", terminal::path(&args.output))]))
 }
 
 fn errands(args: &Args, tasks: &[Task], ledger: &Ledger) -> Result<Vec<Errand>> {

@@ -1,7 +1,9 @@
 //! The results as a page of Markdown.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
-use ndlab_core::{experiment::Experiment, notation::grouped};
+use ndlab_core::{evaluation::Verdict, experiment::Experiment, notation::grouped};
 
 use super::{
     ledger::{Entry, Ledger},
@@ -10,10 +12,15 @@ use super::{
 
 pub const TITLE: &str = "# Results\n\n`ndlab results` writes this page";
 
-const INTRODUCTION: &str = ", from the ledger beside it. Each row is a published task: the same target, rounds,
+const INTRODUCTION: &str = ", from the ledger beside it. Each row is a published figure: the same target, rounds,
 start, differences and pairs. Our figure is that of the default network and view, from seed 0, on test samples
-that nothing was chosen on. Accuracies are in percent, with 95% intervals. A row is won or lost only where the
-published figure, as it was rounded, lies outside ours; near 50% that often means that neither shows anything.
+that nothing was chosen on. Accuracies are in percent, with 95% intervals. The network is `table` where training
+switched it off, and the counts alone are the model.
+
+Both figures have errors, so a row is won or lost only by a two-sample test at 95%, which takes the paper's own
+test size and allows for its rounding. The sponge paper tests on 1e5 samples, and on 1e6 at 4 rounds; Lu et al. on
+2e6, and on 2^23 after training in stages; and Gohr on 1e6. Where a paper itself calls its figure chance, the row
+says so, and unless ours is above chance neither side has a distinguisher.
 
 **None of this threatens the full ciphers.** Keccak has 24 rounds, Ascon 12, and these block ciphers 22 or more.
 The `unmixed` view is classical differential-linear analysis, and no new attack. A distinguisher that sees a bare
@@ -52,16 +59,61 @@ pub fn ours<'a>(task: &Task, ledger: &'a Ledger) -> Option<&'a Entry> {
     ledger.find(&task.lesson().ok()?, task.experiment.pairs())
 }
 
-fn outcome(task: &Task, ledger: &Ledger) -> &'static str {
-    /// Half of the last digit that the papers give.
-    const ROUNDING: f64 = 5e-5;
-    match (ours(task, ledger), task.published) {
-        (None, _) => "not run",
-        (_, None) => "",
-        (Some(ours), Some((_, theirs))) if ours.test.interval[0] > theirs + ROUNDING => "won",
-        (Some(ours), Some((_, theirs))) if ours.test.interval[1] < theirs - ROUNDING => "**lost**",
-        _ => "level",
+/// How our figure stands to a published one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Won,
+    Level,
+    Lost,
+    BothChance,
+    NotRun,
+}
+
+impl Outcome {
+    const ALL: [Self; 5] = [Self::Won, Self::Level, Self::Lost, Self::BothChance, Self::NotRun];
+
+    pub fn name(self) -> &'static str {
+        ["won", "level", "lost", "chance on both sides", "not run"][self as usize]
     }
+}
+
+/// `None` where nothing is published.
+pub fn outcome(task: &Task, ledger: &Ledger) -> Option<Outcome> {
+    let (_, theirs) = task.published?;
+    let Some(Entry { test, .. }) = ours(task, ledger) else { return Some(Outcome::NotRun) };
+    Some(match theirs.compare(test) {
+        _ if theirs.is_chance && test.verdict == Verdict::Chance => Outcome::BothChance,
+        Ordering::Greater => Outcome::Won,
+        Ordering::Equal => Outcome::Level,
+        Ordering::Less => Outcome::Lost,
+    })
+}
+
+/// The outcomes of the tasks. A keyless target's rows on more pairs are sums of one model's scores, so
+/// only the first row of each model counts.
+fn summary(tasks: &[Task], ledger: &Ledger) -> Result<String> {
+    let (mut counted, mut lessons) = (Vec::new(), Vec::new());
+    for (task, outcome) in tasks.iter().filter_map(|task| Some((task, outcome(task, ledger)?))) {
+        if !lessons.contains(&task.lesson()?) {
+            lessons.push(task.lesson()?);
+            counted.push((outcome, ours(task, ledger).is_some_and(|entry| entry.seconds < 60.0)));
+        }
+    }
+    let count = |kind: Outcome| counted.iter().filter(|(outcome, _)| *outcome == kind).count();
+    let kinds = Outcome::ALL.into_iter().filter(|kind| count(*kind) > 0);
+    let counts: Vec<_> = kinds.map(|kind| format!("{} {}", count(kind), kind.name())).collect();
+    let mut text = format!(
+        "A task is one model, and counts once, by its first row. The papers have {} tasks: **{}**.\n",
+        counted.len(),
+        counts.join(", ")
+    );
+    let brief = counted.iter().filter(|task| **task == (Outcome::Lost, true)).count();
+    if brief > 0 {
+        text += &format!(
+            "Of the lost, {brief} have had under a minute of training: each row's command gives its time.\n"
+        );
+    }
+    Ok(text)
 }
 
 fn row(task: &Task, ledger: &Ledger) -> Result<String> {
@@ -73,9 +125,16 @@ fn row(task: &Task, ledger: &Ledger) -> Result<String> {
         experiment.reduction().rounds.to_string(),
         grouped(experiment.pairs() as u64),
     ];
-    cells.extend(task.published.map(|(_, published)| percent(published)));
+    cells.extend(
+        task.published.map(|(_, theirs)| {
+            percent(theirs.accuracy) + if theirs.is_chance { ", called chance" } else { "" }
+        }),
+    );
     cells.push(ours.map_or("not run".into(), accuracy));
-    cells.extend(task.published.map(|_| outcome(task, ledger).into()));
+    cells.extend(outcome(task, ledger).map(|outcome| match outcome {
+        Outcome::Lost => "**lost**".into(),
+        other => other.name().into(),
+    }));
     if lesson.pairs() > 1 {
         let summed = ledger.find(&task.single()?, experiment.pairs());
         cells.push(
@@ -91,24 +150,10 @@ fn row(task: &Task, ledger: &Ledger) -> Result<String> {
 }
 
 pub fn render(tasks: &[Task], ledger: &Ledger) -> Result<String> {
-    let outcomes: Vec<_> =
-        tasks.iter().filter(|task| task.published.is_some()).map(|task| outcome(task, ledger)).collect();
-    let [won, level, lost, open] = ["won", "level", "**lost**", "not run"]
-        .map(|kind| outcomes.iter().filter(|outcome| **outcome == kind).count());
     let mut devices: Vec<_> = tasks.iter().filter_map(|task| Some(&ours(task, ledger)?.device[..])).collect();
     devices.sort_unstable();
     devices.dedup();
-    let mut page = format!(
-        "{TITLE}{INTRODUCTION}\nOf {} published tasks, {won} are won, {level} level, {lost} lost, and {open} not run.\n",
-        outcomes.len()
-    );
-    let is_brief = |task: &&Task| ours(task, ledger).is_some_and(|entry| entry.seconds < 60.0);
-    let brief = tasks.iter().filter(is_brief).filter(|task| outcome(task, ledger) == "**lost**").count();
-    if brief > 0 {
-        page += &format!(
-            "Of the lost, {brief} have had under a minute of training: each row's command gives its time.\n"
-        );
-    }
+    let mut page = format!("{TITLE}{INTRODUCTION}\n{}", summary(tasks, ledger)?);
     if !devices.is_empty() {
         let which = if devices.len() > 1 { ": the ledger says which" } else { "" };
         page += &format!("The times are on {}{which}.\n", devices.join(" or ").escape_debug());

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ndlab_core::{
     experiment::{Experiment, ExperimentSettings},
     notation::Count,
-    plan::presets::PRESETS,
+    plan::presets::{PRESETS, Published},
 };
 
 /// Differences from `ndlab search` or from the papers' own, at rounds or starts that they left out.
@@ -23,7 +23,7 @@ pub struct Task {
     /// With the target's default view.
     pub experiment: Experiment,
     /// The paper and its best accuracy on the task.
-    pub published: Option<(&'static str, f64)>,
+    pub published: Option<(&'static str, Published)>,
 }
 
 pub fn all() -> Result<Vec<Task>> {
@@ -37,7 +37,8 @@ pub fn all() -> Result<Vec<Task>> {
             .find(|task| task.experiment == experiment)
             .and_then(|task| task.published.as_mut())
         {
-            Some((_, best)) => *best = best.max(preset.published),
+            Some((_, best)) if best.accuracy < preset.published.accuracy => *best = preset.published,
+            Some(_) => {}
             None => tasks.push(Task { experiment, published: Some((&preset.source, preset.published)) }),
         }
     }

@@ -1,27 +1,33 @@
+mod earlier;
+mod names;
 mod report;
 mod request;
+mod sweep;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use ndlab_core::{
     model_file::{Card, EarlyEnd},
-    notation::shell_word,
+    notation::path_word,
     plan::Plan,
-    training::Job,
 };
 pub use report::{summary, test_fields};
 pub use request::PlanArgs;
 use request::{DataArgs, Request};
+use serde_json::json;
 
 use super::CheckFailed;
 use crate::{
     STARTED,
     files::{
-        self, Output,
+        self, Draft,
         resume::{self, Keeper, Saved},
     },
-    interrupt,
+    interrupt, memory,
     options::{Force, Json, Machine},
     plot,
     session::{Session, Trained},
@@ -42,13 +48,13 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// The model file (named after the experiment unless given)
+    /// The model file (named after the experiment and the seed unless given)
     #[arg(short, long, value_name = "MODEL.safetensors")]
     output: Option<PathBuf>,
     /// Draw the learning curve, the scores and the ROC curve
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
-    /// Go on with the run that was stopped or killed: repeat its command, or give only -o
+    /// Go on with the run that was stopped or killed: repeat its command, or give only -o. A finished run is left as it is
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
@@ -63,92 +69,163 @@ pub struct Args {
     force: Force,
 }
 
+/// What a command found, for the terminal.
+struct Outcome<'a> {
+    card: &'a Card,
+    path: &'a Path,
+    rounds: &'a [(Card, PathBuf)],
+    /// The command that goes on with it, if it was interrupted.
+    again: Option<&'a str>,
+}
+
 impl Args {
-    /// What to train, where its model goes, and the saved run to go on with.
-    fn request(&mut self) -> Result<(Request, PathBuf, Option<Saved>)> {
-        let plan = self.plan.plan()?;
-        if let (true, Some(path)) =
-            (self.resume && plan == Plan::default() && self.data.data.is_none(), &self.output)
-        {
-            let saved = resume::read(path)?
-                .with_context(|| format!("there is no {} to go on from", resume::path_for(path).display()))?;
-            self.plot = self.plot.take().or(saved.run.plot.clone());
-            return Ok((Request::of_saved(&saved)?, path.clone(), Some(saved)));
-        }
-        let request = Request::new(plan, self.data.clone())?;
-        let path = self.output.clone().unwrap_or_else(|| default_name(self.plan.preset.clone(), &request));
-        let saved = if self.resume { resume::read(&path)? } else { None };
-        saved.as_ref().map(|saved| request.check_is(saved)).transpose()?;
+    /// The run that was saved beside the model at `path`, if this command is to go on with one.
+    fn saved_run(&self, path: &Path) -> Result<Option<Saved>> {
+        let file = resume::path_for(path);
         ensure!(
-            self.resume || self.force.force || !resume::path_for(&path).exists(),
+            self.resume || self.force.force || !file.exists(),
             "{} holds an unfinished run: --resume goes on with it, and --force starts again",
-            resume::path_for(&path).display()
+            file.display()
         );
-        Ok((request, path, saved))
+        if self.resume { resume::read(path) } else { Ok(None) }
+    }
+
+    /// Checks that a model's `draft` may take its place. A run may always replace its own models.
+    fn allow(&self, draft: Draft, request: &Request) -> Result<Draft> {
+        let force = self.force.force || self.resume && earlier::own_model(draft.path(), request).is_some();
+        draft.replacing(Force { force })
+    }
+
+    fn plot_draft(&self, model: &Path, saved: Option<&Saved>) -> Result<Option<Draft>> {
+        let Some(path) = &self.plot else { return Ok(None) };
+        files::extension(path, &["svg"])?;
+        ensure!(path != model, "the model and the plot need names of their own");
+        let drawn = saved.and_then(|saved| saved.run.plot.as_ref());
+        let is_own = drawn.is_some_and(|drawn| same_file::is_same_file(drawn, path).unwrap_or(false));
+        Draft::new(path)?.replacing(Force { force: self.force.force || is_own }).map(Some)
+    }
+
+    fn print(&self, Outcome { card, path, rounds, again }: Outcome) -> Result<()> {
+        let (mut object, mut text) = (summary(card, path), report::describe(card, path, again));
+        object["seconds"] = STARTED.elapsed().as_secs_f64().into();
+        if again.is_some() {
+            object["early_end"] = json!(EarlyEnd::Interrupted);
+        }
+        if !rounds.is_empty() {
+            object["rounds"] = rounds.iter().map(|(card, path)| summary(card, path)).collect();
+            text = format!("{}\n\n{text}", report::describe_sweep(rounds));
+        }
+        terminal::result(self.json, &object, text)?;
+        if again.is_some() { Ok(()) } else { check_outcome(rounds.last().map_or(card, |(card, _)| card)) }
+    }
+
+    fn print_finished(&self, card: &Card, path: &Path, rounds: &[(Card, PathBuf)]) -> Result<()> {
+        terminal::note("This run had already finished, so nothing is changed.");
+        self.print(Outcome { card, path, rounds, again: None })
     }
 }
 
 pub async fn run(mut args: Args) -> Result<()> {
-    let (request, path, saved) = args.request()?;
-    let Request { plan, jobs, .. } = &request;
-    if let Some(saved) = &saved {
-        args.machine.default_to_threads(saved.run.threads);
+    let plan = args.plan.plan()?;
+    let is_bare_resume = args.resume && plan == Plan::default() && args.data.data.is_none();
+    let default = || names::default(args.plan.preset.as_deref(), &plan, &args.data);
+    let path = args.output.clone().map_or_else(default, Ok)?;
+    files::check_apart(&path, &args.data.data)?;
+    // From here on, no other run can have this model or its saved state.
+    let draft = Draft::new(&path)?;
+    let saved = args.saved_run(&path)?;
+    if let Some(Saved { run, .. }) = &saved {
+        args.machine.default_to_threads(run.threads);
+        args.force.force |= run.force;
+        args.plot = args.plot.or(run.plot.clone().filter(|_| is_bare_resume));
     }
-    // A saved run wrote the files that are there, or was allowed to replace them.
-    let force = Force { force: args.force.force || saved.is_some() };
-    let output = Output::check(&path, force)?;
-    let [drawn, asked] = [saved.as_ref().and_then(|saved| saved.run.plot.as_ref()), args.plot.as_ref()]
-        .map(|plot| plot.and_then(|plot| plot.canonicalize().ok()));
-    let plot_force = if drawn == asked { force } else { args.force };
-    let plot_output = Output::check_optional(args.plot.as_deref(), &["svg"], plot_force)?;
-    let swept = jobs.iter().filter(|_| plan.is_sweep());
-    let round_outputs: Vec<_> =
-        swept.map(|job| Output::check(&round_name(&path, job), force)).collect::<Result<_>>()?;
+    args.machine.start_threads()?;
 
-    let device = args.machine.open().await?;
-    let mut keeper = Keeper::new(&path, request.record(args.plot.clone(), &device))?;
+    let reading = Instant::now();
+    let request = match &saved {
+        Some(saved) if is_bare_resume => Request::of_saved(saved)?,
+        None if is_bare_resume => {
+            let finished = files::read_model(&path).ok().filter(|model| !model.card.is_interrupted());
+            let missing = || format!("there is no {} to go on from", resume::path_for(&path).display());
+            return args.print_finished(&finished.with_context(missing)?.card, &path, &[]);
+        }
+        _ => Request::new(plan, args.data.clone(), saved.as_ref())?,
+    };
+    // The budget is for the run, however long its samples took to read.
+    let origin = *STARTED + reading.elapsed();
+    train(&args, &request, draft, saved, origin).await
+}
+
+async fn train(
+    args: &Args,
+    request: &Request,
+    draft: Draft,
+    saved: Option<Saved>,
+    origin: Instant,
+) -> Result<()> {
+    let (Request { plan, jobs, .. }, path) = (request, &draft.path().to_owned());
+    let round_paths: Vec<_> =
+        jobs.iter().filter(|_| plan.is_sweep()).map(|job| names::of_round(path, job)).collect();
+    for output in round_paths.iter().chain(&args.plot).chain([&resume::path_for(path)]) {
+        files::check_apart(output, &request.source.data)?;
+    }
+    let mut done = if args.resume { earlier::whole_rounds(&round_paths, request) } else { Vec::new() };
+    if saved.is_some() {
+        // The last round goes on from its saved state even if it is whole, for the sake of its plot.
+        done.truncate(jobs.len() - 1);
+    } else if args.resume
+        && let Some(card) = earlier::finished(path, request, &done)
+    {
+        return args.print_finished(&card, path, &done);
+    }
+    let (draft, plot_draft) = (args.allow(draft, request)?, args.plot_draft(path, saved.as_ref())?);
+    let round_drafts = round_paths.iter().map(|path| args.allow(Draft::new(path)?, request));
+    let round_drafts: Vec<_> = round_drafts.collect::<Result<_>>()?;
+
+    let opening = Instant::now();
+    let device = args.machine.device().await?;
+    memory::check(jobs, &device)?;
+    let mut keeper = Keeper::new(path, request.record(args.plot.clone(), args.force, &device))?;
+    if saved.is_none() {
+        keeper.discard()?;
+    }
+    interrupt::let_training_stop();
     let mut session = Session::new(&device, request.start.clone());
-    (session.origin, session.verbose, session.keeper) = (*STARTED, true, Some(&mut keeper));
+    (session.origin, session.verbose, session.keeper) = (origin + opening.elapsed(), true, Some(&mut keeper));
     match saved {
         Some(saved) => session.resume(saved),
-        None if args.resume => {
+        None if args.resume && done.is_empty() => {
             terminal::note("Nothing has been saved of this run, so it starts from the beginning.")
         }
         None => {}
     }
-    interrupt::listen()?;
-    let mut rounds = Vec::new();
-    let Trained { model, scores } = if plan.is_sweep() {
-        sweep(&mut session, jobs, &round_outputs, &mut rounds).await?
+    let (Trained { model, scores }, rounds, has_ended) = if plan.is_sweep() {
+        let sweep = sweep::run(&mut session, jobs, round_drafts, done.len()).await?;
+        (sweep.deepest, sweep.rounds, sweep.has_ended)
     } else {
-        session.train_stages(jobs).await?
+        (session.train_stages(jobs).await?, Vec::new(), false)
     };
 
-    let (card, is_unfinished) = (&model.card, session.is_unfinished(jobs));
-    let again =
-        keeper.exists().then(|| format!("ndlab train --resume -o {}", shell_word(&path.to_string_lossy())));
-    output.write(&model.to_bytes()).map_err(|error| match &again {
-        Some(again) => anyhow::anyhow!("{error:#}; once that is mended, `{again}` finishes the run"),
-        None => error,
+    let (card, is_unfinished) = (&model.card, !has_ended && session.is_unfinished(jobs));
+    let again = format!("ndlab train --resume -o {}", terminal::plain(&path_word(&path.to_string_lossy())));
+    if is_unfinished {
+        keeper.save();
+    }
+    // The model goes last, so that a finished one always has its plot.
+    let svg = || plot::svg(&card.experiment, &card.test, &card.training.history, &scores);
+    let plotted = plot_draft.map(|draft| draft.write(svg()?.as_bytes())).transpose();
+    draft.write(&model.to_bytes()).map_err(|error| {
+        keeper.save();
+        match keeper.exists() {
+            true => anyhow::anyhow!("{error:#}; once that is mended, `{again}` finishes the run"),
+            false => error,
+        }
     })?;
-    match again {
-        Some(again) if is_unfinished => terminal::note(format!("The run stopped early. To go on: {again}")),
-        _ => keeper.discard()?,
+    if !is_unfinished {
+        keeper.discard()?;
     }
-    if let Some(plot_output) = plot_output {
-        plot_output
-            .write(plot::svg(&card.experiment, &card.test, &card.training.history, &scores)?.as_bytes())?;
-    }
-
-    let (mut object, mut text) = (summary(card, &path), report::describe(card, &path));
-    object["seconds"] = STARTED.elapsed().as_secs_f64().into();
-    if plan.is_sweep() {
-        object["rounds"] =
-            rounds.iter().zip(&round_outputs).map(|(card, output)| summary(card, output.path())).collect();
-        text = format!("{}\n\n{text}", report::describe_sweep(&rounds, &round_outputs));
-    }
-    terminal::result(args.json, &object, text)?;
-    check_outcome(rounds.last().unwrap_or(card))
+    plotted?;
+    args.print(Outcome { card, path, rounds: &rounds, again: is_unfinished.then_some(&again) })
 }
 
 fn check_outcome(card: &Card) -> Result<()> {
@@ -166,55 +243,4 @@ fn check_outcome(card: &Card) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Trains and saves round after round until one fails, and returns the last that beat chance.
-async fn sweep(
-    session: &mut Session<'_>,
-    jobs: &[Job],
-    outputs: &[Output],
-    cards: &mut Vec<Card>,
-) -> Result<Trained> {
-    let mut deepest = None;
-    for output in &outputs[..session.stage] {
-        let model = files::read_model(output.path())?;
-        cards.push(model.card.clone());
-        deepest = Some(Trained { model, scores: Default::default() });
-    }
-    for (job, output) in jobs.iter().zip(outputs).skip(session.stage) {
-        let trained = session.train(job).await?;
-        output.write(&trained.model.to_bytes())?;
-        let card = &trained.model.card;
-        cards.push(card.clone());
-        if !card.training.validation.is_some_and(|validation| validation.beats_chance()) {
-            terminal::note(format!(
-                "Validation is no better than chance at {} rounds, so the sweep stops.",
-                card.experiment.reduction().rounds
-            ));
-            return Ok(deepest.unwrap_or(trained));
-        }
-        deepest = Some(trained);
-        if session.must_stop() {
-            break;
-        }
-    }
-    Ok(deepest.expect("a sweep has a round"))
-}
-
-fn default_name(preset: Option<String>, Request { plan, jobs, .. }: &Request) -> PathBuf {
-    let last = &jobs[jobs.len() - 1];
-    if let Some(data) = last.data() {
-        return Path::new(data.name()).with_extension("safetensors");
-    }
-    let experiment = last.architecture().experiment();
-    let (target, rounds) = (experiment.spec().name, experiment.reduction().rounds);
-    let stem = preset.unwrap_or(if plan.is_sweep() { target.into() } else { format!("{target}-{rounds}r") });
-    PathBuf::from(stem + ".safetensors")
-}
-
-/// `speck.safetensors` becomes `speck-6r.safetensors`.
-fn round_name(path: &Path, job: &Job) -> PathBuf {
-    let mut name = path.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("-{}r.safetensors", job.architecture().experiment().reduction().rounds));
-    path.with_file_name(name)
 }

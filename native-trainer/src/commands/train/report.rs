@@ -1,11 +1,11 @@
 //! A new model, as JSON and in words.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ndlab_core::{model_file::Card, notation::grouped};
 use serde_json::{Value, json};
 
-use crate::{files::Output, terminal};
+use crate::terminal;
 
 /// A new model as JSON.
 pub fn summary(card: &Card, path: &Path) -> Value {
@@ -20,6 +20,7 @@ pub fn summary(card: &Card, path: &Path) -> Value {
         "seconds": card.training.seconds,
         "device": card.training.device,
         "early_end": card.training.early_end,
+        "detectable": card.test.detectable(),
     })
 }
 
@@ -38,25 +39,34 @@ pub fn test_fields(card: &Card) -> impl Iterator<Item = (&'static str, String)> 
     [("test", card.test.to_string())].into_iter().chain(table)
 }
 
-pub fn describe(card: &Card, path: &Path) -> String {
+/// `again` is the command that goes on with a run that was interrupted.
+pub fn describe(card: &Card, path: &Path, again: Option<&str>) -> String {
     let (samples, speed) = (grouped(card.training.samples), grouped(card.training.samples_per_second as u64));
     let time = terminal::duration(card.training.seconds);
-    terminal::fields(test_fields(card).chain([
-        (
-            "trained",
-            format!("{samples} samples at {speed} a second, {time} in all, on {}", card.training.device),
-        ),
-        ("saved", path.display().to_string()),
-    ]))
+    terminal::fields(
+        test_fields(card)
+            .chain([
+                (
+                    "trained",
+                    format!(
+                        "{samples} samples at {speed} a second, {time} in all, on {}",
+                        card.training.device
+                    ),
+                ),
+                ("saved", terminal::path(path)),
+            ])
+            .chain(again.map(|again| {
+                (
+                    "stopped",
+                    format!("the run was interrupted before it had spent its budget\nto go on: {again}"),
+                )
+            })),
+    )
 }
 
-pub fn describe_sweep(cards: &[Card], outputs: &[Output]) -> String {
-    terminal::table(cards.iter().zip(outputs).map(|(card, output)| {
+pub fn describe_sweep(rounds: &[(Card, PathBuf)]) -> String {
+    terminal::table(rounds.iter().map(|(card, path)| {
         let accuracy = card.test.to_string().lines().next().unwrap_or_default().to_owned();
-        [
-            format!("{} rounds", card.experiment.reduction().rounds),
-            accuracy,
-            output.path().display().to_string(),
-        ]
+        [format!("{} rounds", card.experiment.reduction().rounds), accuracy, terminal::path(path)]
     }))
 }

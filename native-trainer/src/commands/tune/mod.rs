@@ -13,6 +13,7 @@ use space::Space;
 use super::train::PlanArgs;
 use crate::{
     files::{self, Output},
+    memory,
     options::{Force, Json, Machine},
     session::Session,
     terminal,
@@ -68,6 +69,7 @@ pub async fn run(args: Args) -> Result<()> {
     let output = Output::check(&args.output, Force { force: args.force.force || is_ours })?;
 
     let device = args.machine.open().await?;
+    memory::check(&jobs, &device)?;
     let (done, architecture) = (study.trials().len(), jobs[0].architecture());
     terminal::note(terminal::fields([
         ("experiment", architecture.experiment().to_string()),
@@ -78,7 +80,7 @@ pub async fn run(args: Args) -> Result<()> {
                 args.trials,
                 architecture.config().name,
                 jobs[0].budget(),
-                journal.display()
+                terminal::path(&journal)
             ),
         ),
         ("device", device.to_string()),
@@ -98,12 +100,15 @@ pub async fn run(args: Args) -> Result<()> {
 
     let trials: Vec<_> =
         search.study.trials().iter().map(|trial| search.summary(trial)).collect::<Result<_>>()?;
-    let saved = args.output.display().to_string();
-    let object = json!({ "best": search.summary(&best)?, "test": test, "trials": trials, "output": saved, "journal": journal.to_string_lossy(), "device": device.api() });
+    let object = json!({ "best": search.summary(&best)?, "test": test, "trials": trials, "output": args.output.to_string_lossy(), "journal": journal.to_string_lossy(), "device": device.in_use().api() });
     let chosen = format!("{}, chosen on a validation accuracy of {:.2}%", searched(&job), 100.0 * best.value);
     terminal::result(
         args.json,
         &object,
-        terminal::fields([("best", chosen), ("test", test.to_string()), ("saved", saved)]),
+        terminal::fields([
+            ("best", chosen),
+            ("test", test.to_string()),
+            ("saved", terminal::path(&args.output)),
+        ]),
     )
 }

@@ -1,6 +1,7 @@
 //! A CSV file's rows, from its header on, as spreadsheets and scripts save them.
 
 use std::{
+    borrow::Cow,
     fs::File,
     io::{BufReader, Read},
     path::Path,
@@ -9,6 +10,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
 use encoding_rs_io::DecodeReaderBytes;
+use ndlab_core::{
+    samples::Pairs,
+    target::{HexOrder, HexReader},
+};
 
 /// The header lies within so many bytes of the start.
 const HEADER_BYTES: u64 = 1 << 16;
@@ -21,13 +26,14 @@ pub enum Column {
     C1,
     Y,
     Sample,
+    Hex,
 }
 
 impl Column {
-    const ALL: [Self; 4] = [Self::C0, Self::C1, Self::Y, Self::Sample];
+    const ALL: [Self; 5] = [Self::C0, Self::C1, Self::Y, Self::Sample, Self::Hex];
 
     pub fn name(self) -> &'static str {
-        ["c0", "c1", "y", "sample"][self as usize]
+        ["c0", "c1", "y", "sample", "hex"][self as usize]
     }
 
     /// NumPy starts a header with `#`.
@@ -50,7 +56,7 @@ pub struct Rows<'a> {
     /// The limit on its bytes is renewed for every row.
     reader: csv::Reader<std::io::Take<Box<dyn Read>>>,
     header: ByteRecord,
-    places: [Option<usize>; 4],
+    places: [Option<usize>; 5],
     row: ByteRecord,
 }
 
@@ -114,10 +120,36 @@ impl<'a> Rows<'a> {
         column: Column,
         read: impl FnOnce(&str) -> Result<T, E>,
     ) -> Result<T> {
-        let cell = self.places[column as usize].and_then(|place| self.row.get(place)).unwrap_or_default();
-        read(plain(cell))
+        read(plain(self.bytes(column)))
             .map_err(Into::into)
             .with_context(|| format!("row {}, column {}", self.number(), column.name()))
+    }
+
+    fn bytes(&self, column: Column) -> &[u8] {
+        self.places[column as usize].and_then(|place| self.row.get(place)).unwrap_or_default()
+    }
+
+    /// The name of this row's sample, as it is written. Names in an older encoding stay distinct.
+    pub fn name(&self) -> Cow<'_, str> {
+        let cell = self.bytes(Column::Sample);
+        str::from_utf8(cell)
+            .map_or_else(|_| cell.escape_ascii().to_string().into(), |name| name.trim().into())
+    }
+
+    /// Appends this row's outputs to `pairs`. Their order is the one that the user has `given`, or the row's own.
+    pub fn read_pair(&self, hex: &mut HexReader, given: Option<HexOrder>, pairs: &mut Pairs) -> Result<()> {
+        let order = self.cell(Column::Hex, |cell| {
+            let own = [("bytes", HexOrder::Bytes), ("words", HexOrder::Words)]
+                .into_iter()
+                .find_map(|(name, order)| cell.eq_ignore_ascii_case(name).then_some(order));
+            ensure!(
+                own.zip(given).is_none_or(|(own, given)| own == given),
+                "it says {cell}, and --hex the other"
+            );
+            Ok(own.or(given))
+        })?;
+        self.cell(Column::C0, |cell| hex.read(cell, order, &mut pairs.c0))?;
+        self.cell(Column::C1, |cell| hex.read(cell, order, &mut pairs.c1))
     }
 
     /// This row's line, from 1. The parser's own count slips on empty rows and on CRLF.

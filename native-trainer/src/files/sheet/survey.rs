@@ -4,7 +4,12 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use ndlab_core::{experiment::MAX_PAIRS, notation::counted, target::Spec};
+use ndlab_core::{
+    experiment::MAX_PAIRS,
+    notation::counted,
+    samples::Pairs,
+    target::{HexOrder, HexReader, Spec},
+};
 
 use super::rows::{Column, Rows};
 
@@ -57,9 +62,15 @@ impl Names {
 }
 
 /// Checks every row, and returns the number of samples and of pairs in each.
-pub fn survey(mut rows: Rows, target: &Spec, labelled: bool) -> Result<[u64; 2]> {
+pub fn survey(mut rows: Rows, target: &Spec, order: Option<HexOrder>, labelled: bool) -> Result<[u64; 2]> {
     ensure!(!labelled || rows.has(Column::Y), "it has no column y, with 1 for real and 0 for random");
-    let (mut names, mut words, mut widest, mut last_label) = (Names::default(), Vec::new(), 0, None);
+    ensure!(
+        order != Some(HexOrder::Bytes) || target.is_sponge(),
+        "--hex bytes is for Keccak and Ascon: an output of {} is its words, each with its highest digit first",
+        target.name
+    );
+    let (mut names, mut pair, mut last_label) = (Names::default(), Pairs::default(), None);
+    let mut hex = HexReader::new(*target);
     let (mut samples, mut pairs, mut each) = (0, 0, None);
     let mut end_sample = |pairs: u64| {
         let first = *each.get_or_insert(pairs);
@@ -71,7 +82,7 @@ pub fn survey(mut rows: Rows, target: &Spec, labelled: bool) -> Result<[u64; 2]>
         Ok(first)
     };
     while rows.advance()? {
-        if !rows.has(Column::Sample) || rows.cell(Column::Sample, |name| names.starts_sample(name))? {
+        if !rows.has(Column::Sample) || rows.cell(Column::Sample, |_| names.starts_sample(&rows.name()))? {
             if samples > 0 {
                 rows.cell(Column::Sample, |_| end_sample(pairs))?;
             }
@@ -79,10 +90,8 @@ pub fn survey(mut rows: Rows, target: &Spec, labelled: bool) -> Result<[u64; 2]>
         }
         pairs += 1;
         ensure!(pairs <= MAX_PAIRS as u64, "a sample holds at most 2^20 pairs");
-        words.clear();
-        for column in [Column::C0, Column::C1] {
-            widest = widest.max(rows.cell(column, |cell| target.read_output(cell, &mut words))?);
-        }
+        rows.read_pair(&mut hex, order, &mut pair)?;
+        [&mut pair.c0, &mut pair.c1].into_iter().for_each(Vec::clear);
         if labelled {
             rows.cell(Column::Y, |cell| {
                 let real = label(cell)?;
@@ -95,8 +104,9 @@ pub fn survey(mut rows: Rows, target: &Spec, labelled: bool) -> Result<[u64; 2]>
         }
     }
     ensure!(samples > 0, "it holds no samples");
+    hex.finish()?;
     // A number after 0x may lack its leading zeros, but hardly all of them would.
-    let needed = target.output_digits();
+    let (widest, needed) = (hex.widest(), target.output_digits());
     ensure!(
         widest + 1 >= needed,
         "its outputs have at most {widest} hex digits, but those of {} have {needed}",

@@ -1,18 +1,34 @@
-//! Chooses each job's worker as `?device=` says: the CPU at once, and WebGPU when it has loaded.
+//! Chooses each job's worker as `?device=` says. `auto` takes the CPU, unless WebGPU has agreed with
+//! it on the job's network and been faster.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    rc::Rc,
+    time::Duration,
+};
 
 use futures_channel::oneshot;
-use yew::{platform::spawn_local, prelude::*};
+use ndlab_core::device::Finding;
+use yew::{
+    platform::{spawn_local, time::sleep},
+    prelude::*,
+};
 
 use super::worker::{Listener, Remote, Worker};
 use crate::{
     interface::{address::Address, browser},
-    protocol::{Greet, Request, Task},
+    protocol::{Flags, Greet, Request, Task, Trial, Update},
 };
 
 pub const DEVICES: [&str; 3] = ["auto", "cpu", "webgpu"];
 const MAX_CPU_WORKERS: usize = 4;
+/// A job that ends sooner is not worth a trial of the GPU.
+const BEFORE_TRIAL: Duration = Duration::from_secs(1);
+/// The flags that decide how fast a device trains.
+const SIZING_FLAGS: [&str; 9] =
+    ["target", "pairs", "view", "net", "filters", "kernel", "depth", "attention", "batch"];
 
 #[derive(Default)]
 enum Gpu {
@@ -32,6 +48,10 @@ struct Pool {
     cpus: Vec<Rc<Worker>>,
     gpu: Gpu,
     gpu_is_software: bool,
+    /// By the work that they are about: `None` while the trial runs.
+    findings: BTreeMap<u64, Option<Finding>>,
+    /// The last heavy job's work, and the CPU workers that would share it.
+    last_work: Option<(u64, usize)>,
     on_change: Callback<()>,
 }
 
@@ -53,19 +73,70 @@ async fn run_request(
     remote: &Remote,
     hear: Listener,
 ) -> Result<(), String> {
-    let request = serde_json::to_string(request).expect("a request is plain data");
-    if is_heavy && let Some(gpu) = gpu().await {
-        match gpu.run(&request, model, remote, hear.clone()).await {
-            Err(failure) if failure.of_device => set_gpu(Gpu::Failed(failure.message)),
-            outcome => return outcome.map_err(|failure| failure.message),
+    let json = serde_json::to_string(request).expect("a request is plain data");
+    let flags = if let Request::Train(train) = request { Some(&train.flags) } else { None };
+    let is_running = Rc::new(());
+    if is_heavy {
+        let sharers = if matches!(request, Request::Score(_)) { cpu_workers() } else { 1 };
+        let work = (work(flags, model), sharers);
+        change(|pool| pool.last_work = Some(work));
+        if let Some(gpu) = gpu_for(work).await {
+            match gpu.run(&json, model, remote, hear.clone()).await {
+                Err(failure) if failure.of_device => set_gpu(Gpu::Failed(failure.message)),
+                outcome => return outcome.map_err(|failure| failure.message),
+            }
+        } else if choice() == "auto" {
+            spawn_local(try_gpu(
+                work.0,
+                Trial { flags: flags.cloned() },
+                model.into(),
+                Rc::downgrade(&is_running),
+            ));
         }
     }
-    cpu()?.run(&request, model, remote, hear).await.map_err(|failure| failure.message)
+    cpu()?.run(&json, model, remote, hear).await.map_err(|failure| failure.message)
 }
 
-/// How many heavy jobs can run side by side.
-pub async fn width() -> usize {
-    if gpu().await.is_some() { 1 } else { cpu_workers() }
+/// Stands for all jobs that train with such `flags`, or that score with this `model`.
+fn work(flags: Option<&Flags>, model: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let sizing = flags.into_iter().flatten().filter(|(name, _)| SIZING_FLAGS.contains(&name.as_str()));
+    (sizing.collect::<Vec<_>>(), model).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The GPU's worker, if it was asked for or has beaten so many CPU workers at this work.
+async fn gpu_for((work, sharers): (u64, usize)) -> Option<Rc<Worker>> {
+    let has_won =
+        |pool: &Pool| pool.findings.get(&work).into_iter().flatten().any(|found| found.beats(sharers));
+    gpu().await.filter(|_| choice() == "webgpu" || POOL.with_borrow(has_won))
+}
+
+/// Measures the GPU beside the CPU, for the next job with this `work`, if the `job` that asked lasts.
+async fn try_gpu(work: u64, trial: Trial, model: Vec<u8>, job: std::rc::Weak<()>) {
+    sleep(BEFORE_TRIAL).await;
+    if job.strong_count() == 0 {
+        return;
+    }
+    loaded().await;
+    let is_new = |_: &_| POOL.with_borrow(|pool| !pool.findings.contains_key(&work));
+    let Some(gpu) = gpu().await.filter(is_new) else { return };
+    change(|pool| _ = pool.findings.insert(work, None));
+    let (request, found) =
+        (serde_json::to_string(&Request::from(trial)).unwrap_or_default(), Rc::new(Cell::new(None)));
+    let hear = {
+        let found = found.clone();
+        move |update: Update| found.set(serde_json::from_str(&update.json).ok())
+    };
+    let failure = gpu.run(&request, &model, &Remote::default(), Rc::new(hear)).await.err();
+    let finding =
+        found.take().unwrap_or(Finding::Failed(failure.map(|failure| failure.message).unwrap_or_default()));
+    change(|pool| _ = pool.findings.insert(work, Some(finding)));
+}
+
+/// How many parts of a job that scores with `model` can run side by side.
+pub async fn width(model: &[u8]) -> usize {
+    if gpu_for((work(None, model), cpu_workers())).await.is_some() { 1 } else { cpu_workers() }
 }
 
 fn cpu_workers() -> usize {
@@ -83,20 +154,27 @@ fn cpu() -> Result<Rc<Worker>, String> {
     })
 }
 
-/// The GPU's worker, if it is to be used now. Only `device=webgpu` waits for it to load.
+/// Waits while the GPU's worker is loading.
+async fn loaded() {
+    let (sender, loaded) = oneshot::channel();
+    POOL.with_borrow_mut(|pool| match &mut pool.gpu {
+        Gpu::Loading(waiting) => waiting.push(sender),
+        _ => drop(sender),
+    });
+    _ = loaded.await;
+}
+
+/// The GPU's worker, if there is one to use. Only `device=webgpu` waits for it to load.
 async fn gpu() -> Option<Rc<Worker>> {
-    let (is_asked_for, (sender, loaded)) =
-        (Some(choice()).filter(|choice| *choice != "cpu")? == "webgpu", oneshot::channel());
+    let is_asked_for = Some(choice()).filter(|choice| *choice != "cpu")? == "webgpu";
     if POOL.with_borrow(|pool| matches!((&pool.gpu, is_asked_for), (Gpu::Untried, _) | (Gpu::Software, true)))
     {
         set_gpu(Gpu::Loading(Vec::new()));
         spawn_local(async move { set_gpu(load(is_asked_for).await.unwrap_or_else(Gpu::Failed)) });
     }
-    POOL.with_borrow_mut(|pool| match &mut pool.gpu {
-        Gpu::Loading(waiting) if is_asked_for => waiting.push(sender),
-        _ => drop(sender),
-    });
-    _ = loaded.await;
+    if is_asked_for {
+        loaded().await;
+    }
     POOL.with_borrow(|pool| match &pool.gpu {
         Gpu::Ready(worker) if is_asked_for || !pool.gpu_is_software => Some(worker.clone()),
         _ => None,
@@ -120,8 +198,12 @@ async fn load(takes_software: bool) -> Result<Gpu, String> {
 }
 
 fn set_gpu(gpu: Gpu) {
+    change(|pool| pool.gpu = gpu);
+}
+
+fn change(change: impl FnOnce(&mut Pool)) {
     let on_change = POOL.with_borrow_mut(|pool| {
-        pool.gpu = gpu;
+        change(pool);
         pool.on_change.clone()
     });
     on_change.emit(());
@@ -152,7 +234,19 @@ pub fn use_device_status() -> DeviceStatus {
             ("cpu", _) | (_, Gpu::Untried) => ("CPU", "", None),
             (_, Gpu::Loading(_)) => ("CPU", "WebGPU is loading", None),
             ("webgpu", Gpu::Ready(_)) if pool.gpu_is_software => ("WebGPU", "emulated", None),
-            (_, Gpu::Ready(_)) if !pool.gpu_is_software => ("WebGPU", "", None),
+            ("webgpu", Gpu::Ready(_)) => ("WebGPU", "", None),
+            (_, Gpu::Ready(_)) if !pool.gpu_is_software => {
+                let (work, sharers) = pool.last_work.unwrap_or_default();
+                match pool.findings.get(&work) {
+                    None => ("CPU", "", None),
+                    Some(None) => ("CPU", "trying WebGPU", None),
+                    Some(Some(found)) if found.beats(sharers) => {
+                        ("WebGPU", "measured faster, for new work", None)
+                    }
+                    Some(Some(Finding::Agrees(_))) => ("CPU", "WebGPU is no faster here", None),
+                    Some(Some(found)) => ("CPU", "WebGPU failed", Some(format!("WebGPU {found}."))),
+                }
+            }
             (_, Gpu::Ready(_) | Gpu::Software) => ("CPU", "WebGPU is only emulated here", None),
             ("webgpu", Gpu::Absent) => {
                 ("CPU", "no WebGPU here", Some("This browser offers no WebGPU here.".into()))

@@ -1,6 +1,5 @@
 //! A score for outputs that the user brings.
 
-use ndlab_core::samples::{Generator, Stream};
 use web_sys::HtmlTextAreaElement;
 use yew::prelude::*;
 
@@ -37,7 +36,7 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
     };
     let example = |real: bool| {
         let (generator, spec, next) =
-            (Generator::new(experiment, *seed, Stream::Test), experiment.spec(), examples.clone());
+            (description.card.test_samples(experiment, *seed), experiment.spec(), examples.clone());
         let onclick = enter.reform(move |_| {
             let samples = std::iter::repeat_with(|| next.replace_with(|index| *index + 1))
                 .map(|index| generator.samples(index..index + 1));
@@ -48,7 +47,13 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
             [pairs.c0, pairs.c1].map(|words| {
                 words
                     .chunks(spec.output_words)
-                    .map(|output| spec.print_output(output))
+                    .map(|output| {
+                        if spec.is_bare_state() {
+                            spec.print_words(output)
+                        } else {
+                            spec.print_output(output)
+                        }
+                    })
                     .collect::<Vec<_>>()
                     .join("\n")
             })
@@ -69,6 +74,9 @@ pub fn Paste(Props { model, description, seed }: &Props) -> Html {
                 experiment.spec().output_digits(), ndlab_core::notation::counted(experiment.pairs() as u64, "pair")
             ) }
             </p>
+            if experiment.spec().is_bare_state() {
+                <p class="prose">{ "Put spaces between the state's words, or between its bytes, to show which they are." }</p>
+            }
             <div class="pair">{ field(0, "First outputs", "c0") }{ field(1, "Second outputs", "c1") }</div>
             if experiment.target().can_run() {
                 <div class="controls">{ example(true) }{ example(false) }</div>

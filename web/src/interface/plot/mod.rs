@@ -72,11 +72,7 @@ impl Shared {
     pub fn csv(&self, spots: usize) -> String {
         let field = |cell: Cell| match cell {
             Cell::Number(number) => number.to_string(),
-            // A spreadsheet would run text that starts like a formula.
-            Cell::Text(text) => {
-                let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-                format!("\"{guard}{}\"", text.replace('"', "\"\""))
-            }
+            Cell::Text(text) => ndlab_core::notation::csv_text(&text),
         };
         let header = self.columns().into_iter().map(|name| Cell::Text(name.into())).collect();
         let rows = [header].into_iter().chain((0..spots).map(|spot| self.row(spot)));
