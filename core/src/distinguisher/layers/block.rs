@@ -6,7 +6,7 @@ use crate::distinguisher::blueprint::{Array, Blueprint, Layer, Role};
 /// Added to batch norm's variance, as in Keras.
 pub const EPSILON: f32 = 1e-3;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activation {
     Relu,
     Swish,
