@@ -1,16 +1,18 @@
 //! Finding and opening a GPU through burn.
 
-use burn::tensor::{Device, FloatDType, wgpu::wgpu};
+use std::sync::{Arc, Mutex};
 
-use super::{Adapter, DeviceChoice, Precision};
+use burn::tensor::{Device, Tensor, wgpu::wgpu};
+
+use super::{Adapter, DeviceChoice};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub struct Gpu {
     pub burn: Device,
     adapter: Adapter,
-    /// The better of the 16-bit types that it computes in.
-    half: Option<FloatDType>,
+    /// The first error that wgpu has raised since the last read.
+    failure: Arc<Mutex<Option<Error>>>,
 }
 
 impl Gpu {
@@ -31,7 +33,7 @@ impl Gpu {
             }
             #[cfg(feature = "cuda")]
             DeviceChoice::Cuda => {
-                configure_once(false);
+                configure_once();
                 let card = Device::enumerate(burn::tensor::DeviceType::Cuda).into_vec().into_iter().next()?;
                 Some(Adapter { api, name: card.identity()?.name, is_software: false })
             }
@@ -41,52 +43,54 @@ impl Gpu {
 
     pub(super) async fn open(adapter: Adapter) -> Result<Self> {
         #[cfg(feature = "native-gpu")]
-        configure_once(adapter.is_software);
-        let burn = match adapter.api {
-            #[cfg(feature = "cuda")]
-            DeviceChoice::Cuda => Device::cuda(0),
-            _ => Device::wgpu_options().init_async().await.map_err(|error| {
-                Error::Device(format!("cannot open {}: {error}; try --device cpu", adapter.name))
-            })?,
-        };
-        let half = [FloatDType::BF16, FloatDType::F16].into_iter().find(|half| burn.supports_dtype(*half));
-        Ok(Self { burn, adapter, half })
-    }
-
-    /// burn's own CPU backend, for the tests of our kernels.
-    #[cfg(all(test, feature = "native-gpu"))]
-    pub fn reference() -> Self {
-        let adapter = Adapter { api: DeviceChoice::Wgpu, name: "flex".into(), is_software: true };
-        Self { burn: Device::flex(), adapter, half: None }
+        configure_once();
+        #[cfg(feature = "cuda")]
+        if adapter.api == DeviceChoice::Cuda {
+            return Ok(Self { burn: Device::cuda(0), adapter, failure: Arc::default() });
+        }
+        let (burn, setup) = Device::wgpu_options().init_with_setup_async().await.map_err(|error| {
+            Error::Device(format!("cannot open {}: {error}; try --device cpu", adapter.name))
+        })?;
+        let failure = Arc::<Mutex<Option<Error>>>::default();
+        let first = failure.clone();
+        // CubeCL's own handler panics on its thread, where the cause is lost among the errors that follow.
+        setup.device.on_uncaptured_error(Arc::new(move |error| {
+            first.lock().expect("no holder panics").get_or_insert_with(|| match error {
+                wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory,
+                other => Error::of_device(&other.to_string()),
+            });
+        }));
+        Ok(Self { burn, adapter, failure })
     }
 
     pub(super) fn adapter(&self) -> &Adapter {
         &self.adapter
     }
 
+    /// Our kernels multiply in fp32 alone.
     pub(super) fn has_half_products(&self) -> bool {
-        self.half.is_some()
+        false
     }
 
-    /// The type that a product's factors are rounded to.
-    pub fn products(&self, precision: Precision) -> FloatDType {
-        self.half.filter(|_| precision == Precision::Half).unwrap_or(FloatDType::F32)
+    /// Waits for a tensor's values. It is async because a blocking read panics in a page.
+    pub async fn download(&self, tensor: Tensor<1>) -> Result<Vec<f32>> {
+        let data = tensor.into_data_async().await;
+        if let Some(error) = self.failure.lock().expect("no holder panics").take() {
+            return Err(error);
+        }
+        let data = data.map_err(|error| Error::of_device(&error.to_string()))?;
+        data.try_into_vec_as().map_err(|error| Error::of_device(&error.to_string()))
     }
 }
 
-/// Keeps tuning results and compiled kernels in the user's cache folder. Left alone, CubeCL would
-/// put them in any Rust project that the command happens to run in.
+/// Keeps CUDA's compiled kernels in the user's cache folder. Left alone, CubeCL would put them in any
+/// Rust project that the command happens to run in.
 #[cfg(feature = "native-gpu")]
-fn configure_once(is_software: bool) {
-    use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, autotune::AutotuneLevel, cache::CacheConfig};
+fn configure_once() {
+    use burn::cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, cache::CacheConfig};
 
     let mut config = CubeClRuntimeConfig::default();
     (config.environment.name, config.environment.path) = ("ndlab".into(), CacheConfig::Global);
     config.compilation.cache = true;
-    if is_software {
-        // Its speed does not matter, so this spares it the repeats, and the probe of its peak that the other levels need.
-        (config.autotune.bench.min_samples, config.autotune.bench.max_samples) = (1, 1);
-        config.autotune.level = AutotuneLevel::Full;
-    }
     CubeClRuntimeConfig::try_set(config.override_from_env());
 }

@@ -1,63 +1,70 @@
 //! A convolution or dense layer, batch norm, and an activation.
 
-use burn::tensor::{
-    FloatDType, Tensor,
-    activation::{relu, silu},
-    ops::PadMode,
+use burn::tensor::{Tensor, activation::relu};
+
+use super::{
+    norm::normalise,
+    pass::Context,
+    product::{Goal, Product},
+    sum::{sum_parts, sum_parts_into},
+    tape::{record, values},
 };
+use crate::distinguisher::layers::{ConvolutionShape, Order};
 
-use super::pass::Pass;
-use crate::distinguisher::layers::{Activation, ConvolutionShape, EPSILON, Order, Taps};
+/// A layer's kernel and bias.
+pub struct Convolution {
+    pub layer: Context,
+    pub shape: ConvolutionShape,
+    /// Where it reads the packed bits, the value of a clear one.
+    pub clear: Option<i8>,
+}
 
-impl Pass<'_> {
-    /// (samples, positions, channels) to (samples, output positions, filters).
-    pub(super) fn block(&mut self, shape: ConvolutionShape, order: Order, x: Tensor<3>) -> Tensor<3> {
-        let [kernel, bias] = self.arrays();
-        // A logit is worth its full precision, and costs next to nothing.
-        let products = if order == Order::Linear { FloatDType::F32 } else { self.products };
-        let z = convolve(x.clone().cast(products), shape.taps, shape.output[0], kernel.cast(products));
-        let z = z.cast(FloatDType::F32) + bias.unsqueeze();
-        match order {
-            Order::Linear => z,
-            Order::NormThen(Activation::Relu) => relu(self.norm(z)),
-            Order::NormThen(Activation::Swish) => silu(self.norm(z)),
-            Order::ReluThenNorm { add_input: false } => self.norm(relu(z)),
-            Order::ReluThenNorm { add_input: true } => self.norm(relu(z) + x),
-        }
+impl Convolution {
+    fn product(&self, goal: Goal) -> Product {
+        Product::new(goal, self.shape, self.clear)
     }
 
-    fn norm(&mut self, z: Tensor<3>) -> Tensor<3> {
-        let ([_, _, gamma, beta], shape @ [samples, positions, filters]) = (self.arrays(), z.dims());
-        let z = z.reshape([samples * positions, filters]);
-        let (centred, variance) = if let Some(seen) = &mut self.batch_statistics {
-            let mean = z.clone().mean_dim(0);
-            let centred = z - mean.clone();
-            let variance = centred.clone().square().mean_dim(0);
-            seen.extend([mean, variance.clone()].map(|moment| moment.detach().reshape([filters])));
-            (centred, variance)
-        } else {
-            let running = self.running_statistics().reshape([2, filters]);
-            (z - running.clone().narrow(0, 0, 1), running.narrow(0, 1, 1))
-        };
-        (centred * (gamma / (variance + EPSILON).sqrt()) + beta).reshape(shape)
+    /// The product of `x` and the weights.
+    pub fn apply(&self, goal: Goal, x: &Tensor<1>) -> Tensor<1> {
+        let (layer, product) = (&self.layer, self.product(goal));
+        sum_parts(&product.run(layer, x, &layer.trained), product.len(layer.input.samples))
+    }
+
+    /// Writes the gradient of the kernel, and of the bias if it has one.
+    pub fn write_gradient(&self, x: &Tensor<1>, dy: &Tensor<1>, has_bias: bool) {
+        let (layer, product) = (&self.layer, self.product(Goal::KernelGradient { has_bias }));
+        sum_parts_into(
+            &product.run(layer, x, dy),
+            product.len(layer.input.samples),
+            layer.gradient(),
+            layer.at,
+        );
     }
 }
 
-/// A convolution as one matrix product, which is what tensor cores run. `kernel` is shaped
-/// (taps × channels, filters).
-pub fn convolve(x: Tensor<3>, taps: Taps, positions: usize, kernel: Tensor<2>) -> Tensor<3> {
-    let ([samples, length, _], [rows, filters]) = (x.dims(), kernel.dims());
-    let is_dense = taps.first == 0 && taps.step == 1 && taps.count * positions == length;
-    let unfolded = if is_dense {
-        x
-    } else {
-        let before = taps.first.unsigned_abs();
-        let after = (positions + taps.offset(taps.count - 1).unsigned_abs()).saturating_sub(length);
-        let padded = x.pad([(0, 0), (before, after), (0, 0)], PadMode::Constant(0.0));
-        Tensor::cat(
-            (0..taps.count).map(|tap| padded.clone().narrow(1, tap * taps.step, positions)).collect(),
-            2,
-        )
-    };
-    unfolded.reshape([samples * positions, rows]).matmul(kernel).reshape([samples, positions, filters])
+/// (samples, positions, channels) to (samples, output positions, filters).
+pub fn block(layer: Context, shape: ConvolutionShape, order: Order, x: Tensor<1>) -> Tensor<1> {
+    let filters = shape.output[1];
+    let norm = layer.after((shape.kernel_rows() + 1) * filters);
+    let clear = layer.input.clear.filter(|_| layer.is_first);
+    let features = if layer.is_first { layer.input.words.clone() } else { values(&x) };
+    let (is_training, samples) = (layer.gradient.is_some(), layer.input.samples);
+    let convolution = Convolution { layer, shape, clear };
+    if let Order::NormThen(activation) = order
+        && !is_training
+        && convolution.product(Goal::Output).parts(samples) == 1
+    {
+        return convolution.apply(Goal::Activated(activation), &features);
+    }
+    let z = record([x.clone()], convolution.apply(Goal::Output, &features), move |dz| {
+        // Batch norm takes a bias straight out again, so its gradient stays zero.
+        convolution.write_gradient(&features, &dz, !matches!(order, Order::NormThen(_)));
+        [(!convolution.layer.is_first).then(|| convolution.apply(Goal::InputGradient, &dz))]
+    });
+    match order {
+        Order::Linear => z,
+        Order::NormThen(activation) => normalise(norm, filters, Some(activation), z),
+        Order::ReluThenNorm { add_input: false } => normalise(norm, filters, None, relu(z)),
+        Order::ReluThenNorm { add_input: true } => normalise(norm, filters, None, relu(z) + x),
+    }
 }

@@ -1,27 +1,34 @@
-//! A blueprint as burn's tensor operations, which burn fuses and tunes for the device.
+//! A blueprint on a GPU: burn's tensors and autodiff, with kernels of our own for the layers.
 //!
-//! It is the plain statement of each layer, and the CPU's kernels are tested against it.
+//! The networks are small, so a step in burn's own operations is hundreds of short launches, each of
+//! which is first tuned. Ours are few, have fixed tiles, and compute in fp32. They keep within
+//! WebGPU's limits and use no atomics, so that a run repeats exactly.
 
+mod activation;
 mod attention;
 mod block;
+mod input;
+mod launch;
 mod learner;
+mod lookup;
 mod network;
+mod norm;
 mod pass;
-mod pooling;
+#[cfg(all(test, feature = "native-gpu"))]
+pub(super) mod plain;
+mod product;
+mod replay;
+mod sum;
+mod tape;
+#[cfg(all(test, feature = "native-gpu"))]
+mod tests;
+mod votes;
 
 use burn::tensor::{Device, Tensor, TensorData};
 pub(crate) use learner::Learner;
 pub(crate) use network::Network;
 
-use crate::{Error, Result};
-
 fn upload(values: Vec<f32>, device: &Device) -> Tensor<1> {
     let len = values.len();
     Tensor::from_data(TensorData::new(values, [len]), device)
-}
-
-/// It is async because a blocking read panics in a page.
-async fn download<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
-    let data = tensor.into_data_async().await.map_err(|error| Error::of_device(&error.to_string()))?;
-    data.try_into_vec_as().map_err(|error| Error::of_device(&error.to_string()))
 }

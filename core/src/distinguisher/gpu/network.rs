@@ -1,9 +1,8 @@
 //! Scoring on a GPU.
 
-use super::{
-    download,
-    pass::{Parameters, Pass},
-};
+use burn::tensor::Tensor;
+
+use super::{input::Packed, pass::Context, upload};
 use crate::{
     Result,
     device::{Gpu, Precision},
@@ -18,37 +17,29 @@ use crate::{
 #[derive(Debug)]
 pub struct Network {
     gpu: Gpu,
-    parameters: Vec<Parameters>,
+    weights: Box<[Tensor<1>; 2]>,
 }
 
 impl Network {
-    pub fn new(blueprint: &Blueprint, weights: &Weights, gpu: &Gpu) -> Self {
-        Self {
-            gpu: gpu.clone(),
-            parameters: Parameters::split(blueprint, &Parameters::upload(weights, &gpu.burn)),
-        }
+    pub fn new(_: &Blueprint, weights: &Weights, gpu: &Gpu) -> Self {
+        let weights = [&weights.trained, &weights.statistics].map(|values| upload(values.clone(), &gpu.burn));
+        Self { gpu: gpu.clone(), weights: weights.into() }
     }
 
     /// The raw output for each sample. What is recorded is appended to `trace`.
     pub async fn score(
         &self,
         blueprint: &Blueprint,
-        mut input: Input,
-        precision: Precision,
+        input: Input,
+        _: Precision,
         recording: Recording,
         trace: &mut Trace,
     ) -> Result<Vec<f32>> {
-        // Each new shape costs a round of tuning, so there are only a few.
-        let samples = input.samples();
-        input.grow(samples.next_power_of_two());
-        let mut pass = Pass::new(blueprint, &self.parameters, self.gpu.products(precision));
-        pass.recording = recording;
-        let mut raw = download(pass.run(&input, &self.gpu.burn)).await?;
-        raw.truncate(samples);
-        for (name, tensor) in pass.recorded {
-            let [_, shape @ ..] = tensor.dims();
-            trace.append(FeatureMap { name, shape, values: download(tensor.narrow(0, 0, samples)).await? });
+        let input = Packed::upload(&input, &[], &self.gpu.burn);
+        let (raw, recorded) = Context::new(input, (*self.weights).clone(), None).run(blueprint, recording);
+        for (name, shape, map) in recorded {
+            trace.append(FeatureMap { name, shape, values: self.gpu.download(map).await? });
         }
-        Ok(raw)
+        self.gpu.download(raw).await
     }
 }

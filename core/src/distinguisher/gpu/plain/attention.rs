@@ -6,10 +6,7 @@ use burn::tensor::{
 };
 
 use super::{block::convolve, pass::Pass};
-use crate::distinguisher::{
-    Recording,
-    layers::{SPATIAL_KERNEL, Taps},
-};
+use crate::distinguisher::layers::{SPATIAL_KERNEL, Taps};
 
 impl Pass<'_> {
     pub(super) fn cbam(&mut self, f: Tensor<3>) -> Tensor<3> {
@@ -19,20 +16,20 @@ impl Pass<'_> {
             dense(hidden, expand.clone()) + expand_bias.clone().unsqueeze()
         };
         let channel = sigmoid(perceptron(f.clone().mean_dim(1)) + perceptron(f.clone().max_dim(1)));
-        self.record(Recording::Attention, ".channel", &channel);
+        self.record(".channel", &channel);
         let g = f * channel;
 
         let pooled = Tensor::cat(vec![g.clone().mean_dim(2), g.clone().max_dim(2)], 2);
         let spatial =
             sigmoid(convolve(pooled, Taps::centred(SPATIAL_KERNEL), g.dims()[1], kernel) + bias.unsqueeze());
-        self.record(Recording::Attention, ".spatial", &spatial);
+        self.record(".spatial", &spatial);
         g * spatial
     }
 
     pub(super) fn squeeze_and_excite(&mut self, f: Tensor<3>) -> Tensor<3> {
         let [reduce, expand] = self.arrays();
         let gates = sigmoid(dense(relu(dense(f.clone().mean_dim(1), reduce)), expand));
-        self.record(Recording::Attention, ".channel", &gates);
+        self.record(".channel", &gates);
         f * gates
     }
 }

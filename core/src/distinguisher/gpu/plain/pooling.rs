@@ -66,9 +66,7 @@ impl Ballot {
 
 pub fn guess(cells: &Cells, x: Tensor<3>) -> Tensor<3> {
     let (Ballot { unknowns, signs, votes, totals }, bits) = (Ballot::new(cells, &x), cells.shape[2]);
-    // Some drivers' tanh overflows.
-    let guesses =
-        ((totals.gather(1, unknowns) - votes).clamp(-15.0, 15.0).tanh() * signs).reshape(cells.shape);
+    let guesses = ((totals.gather(1, unknowns) - votes).tanh() * signs).reshape(cells.shape);
     let rest = x.dims()[2] - bits;
     Tensor::cat(vec![guesses, x.narrow(2, bits, rest)], 2)
 }
