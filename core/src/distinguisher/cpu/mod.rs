@@ -22,7 +22,7 @@ mod prefetch;
 mod product;
 mod program;
 #[cfg(all(test, feature = "native-gpu"))]
-mod tests;
+pub(super) mod tests;
 mod vector;
 mod votes;
 

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use pollster::block_on;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
 use super::{Learner, Program, has_half_products};
 use crate::{
-    device::{Gpu, Precision},
+    device::Precision,
     distinguisher::{
         Architecture, Recording, Trace,
         blueprint::{Role, Weights},
-        gpu,
+        gpu::plain,
     },
     plan::Plan,
     samples::{Generator, Stream},
@@ -19,7 +18,7 @@ use crate::{
 };
 
 /// Sizes that fill no vector, tile or shard evenly, and the published ones.
-const CASES: [&str; 14] = [
+pub const CASES: [&str; 14] = [
     "target = 'sha3-256', net = 'cbam-resnet'",
     "target = 'ascon-p', net = 'cbam-resnet', pairs = 3, filters = 19, kernel = 5, depth = 2",
     "target = 'simon48-72', net = 'cbam-resnet', view = 'diff', filters = 5, kernel = 4, attention = 'none'",
@@ -48,17 +47,17 @@ fn disturbed(architecture: &Architecture, seed: u64) -> Weights {
     weights
 }
 
-type Results = Vec<(String, Vec<f32>)>;
+pub type Results = Vec<(String, Vec<f32>)>;
 
-struct Case {
-    architecture: Arc<Architecture>,
-    weights: Weights,
-    batch: Batch,
-    loss: Loss,
+pub struct Case {
+    pub architecture: Arc<Architecture>,
+    pub weights: Weights,
+    pub batch: Batch,
+    pub loss: Loss,
 }
 
 impl Case {
-    fn new(settings: &str, seed: u64) -> Self {
+    pub fn new(settings: &str, seed: u64) -> Self {
         let plan = Plan::from_toml(&format!("rounds = 3\n{}", settings.replace(", ", "\n"))).unwrap();
         let architecture = plan.jobs(None).unwrap()[0].architecture().clone();
         let samples = Generator::new(architecture.experiment(), 3, Stream::Test).samples(0..SAMPLES as u64);
@@ -71,43 +70,27 @@ impl Case {
         }
     }
 
-    fn learners(&self, precision: Precision) -> (Learner, gpu::Learner) {
+    pub fn learners(&self, precision: Precision) -> (Learner, plain::Learner) {
         let decay = vec![0.01; self.weights.trained.len()];
-        let reference = gpu::Learner::new(
-            Optimiser::new(self.weights.clone()),
-            decay.clone(),
-            &Gpu::reference(),
-            Precision::Full,
-        );
+        let reference = plain::Learner::new(&self.weights, decay.clone());
         (Learner::new(Optimiser::new(self.weights.clone()), decay, precision), reference)
     }
 
     /// The logits and all that is recorded: ours, and the reference's.
-    fn scores(&self, precision: Precision) -> [Results; 2] {
+    pub fn scores(&self, precision: Precision) -> [Results; 2] {
         let (blueprint, input) = (self.architecture.blueprint(), &self.batch.input);
-        let [mut ours, mut theirs] = [(); 2].map(|()| Trace::default());
+        let mut ours = Trace::default();
         let logits =
             Program::new(blueprint, &self.weights, precision).score(input, Recording::Everything, &mut ours);
-        let reference = gpu::Network::new(blueprint, &self.weights, &Gpu::reference());
-        let expected = block_on(reference.score(
-            blueprint,
-            input.clone(),
-            Precision::Full,
-            Recording::Everything,
-            &mut theirs,
-        ));
-        [(logits, ours), (expected.unwrap(), theirs)].map(|(logits, trace)| {
-            trace
-                .maps
-                .into_iter()
-                .map(|map| (map.name, map.values))
-                .chain([("logits".into(), logits)])
-                .collect()
-        })
+        [(logits, ours), plain::score(blueprint, &self.weights, input)].map(by_map)
+    }
+
+    pub fn by_array(&self, arrays: &Weights) -> Results {
+        self.architecture.blueprint().split(arrays).map(|(name, _, values)| (name, values.to_vec())).collect()
     }
 
     /// The loss, and each array's gradient or batch statistics: ours, and the reference's.
-    fn gradients(&self, precision: Precision, jobs: usize) -> [Results; 2] {
+    pub fn gradients(&self, precision: Precision, jobs: usize) -> [Results; 2] {
         let (blueprint, (mut learner, reference)) = (self.architecture.blueprint(), self.learners(precision));
         // The second time it works in memory that the first has left.
         learner.differentiate(blueprint, &self.batch, self.loss, 2);
@@ -118,18 +101,17 @@ impl Case {
             .differentiate(blueprint, &self.batch, self.loss)
             .map(|tensor| tensor.try_into_vec_as().unwrap());
         [[vec![loss], seen, learner.gradient().to_vec()], expected].map(|[loss, statistics, trained]| {
-            let arrays = Weights { trained, statistics };
-            blueprint
-                .split(&arrays)
-                .map(|(name, _, values)| (name, values.to_vec()))
-                .chain([("loss".into(), loss)])
-                .collect()
+            [self.by_array(&Weights { trained, statistics }), vec![("loss".into(), loss)]].concat()
         })
     }
 }
 
+pub fn by_map((logits, trace): (Vec<f32>, Trace)) -> Results {
+    trace.maps.into_iter().map(|map| (map.name, map.values)).chain([("logits".into(), logits)]).collect()
+}
+
 /// The first result that is off by more than this share of its largest value, if any is.
-fn disagreement([ours, expected]: &[Results; 2], share: f32) -> Option<String> {
+pub fn disagreement([ours, expected]: &[Results; 2], share: f32) -> Option<String> {
     assert_eq!(ours.len(), expected.len());
     ours.iter().zip(expected).find_map(|((name, ours), (expected_name, expected))| {
         assert_eq!((name, ours.len()), (expected_name, expected.len()));
@@ -194,8 +176,6 @@ fn both_optimisers_take_the_same_steps() {
             assert!(((ours.weights.trained[0] - case.weights.trained[0]).abs() - 0.01).abs() < 1e-5);
         }
     }
-    let both = [ours.weights, block_on(reference.weights()).unwrap()];
-    let both = both
-        .map(|weights| blueprint.split(&weights).map(|(name, _, values)| (name, values.to_vec())).collect());
+    let both = [ours.weights, reference.weights()].map(|weights| case.by_array(&weights));
     assert_eq!(disagreement(&both, 1e-2), None);
 }
