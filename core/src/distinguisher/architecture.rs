@@ -205,13 +205,12 @@ impl Architecture {
         outputs.map(|[positions, channels]| positions * padded(channels)).max().unwrap_or(1)
     }
 
-    /// Groups that a GPU scores at once: a power of two, with no tensor past half of the 128 MiB
-    /// that WebGPU guarantees for a buffer.
+    /// Groups that a GPU scores at once, with no tensor past half of the 128 MiB that WebGPU
+    /// guarantees for a buffer.
     #[cfg(feature = "wgpu")]
     pub(super) fn gpu_chunk(&self) -> usize {
         let [positions, channels] = self.blueprint.input;
-        let largest = (self.widest() * self.config.kernel.unwrap_or(2)).max(2 * positions * padded(channels));
-        1 << ((1 << 24) / largest).max(1).ilog2()
+        (1 << 24) / self.widest().max(positions * padded(channels) / 32)
     }
 
     /// The names of the words that it reads of a pair.

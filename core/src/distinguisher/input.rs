@@ -32,21 +32,4 @@ impl Input {
             Self::Cells(cells) => cells.patterns.iter().map(|pattern| f32::from(*pattern)).collect(),
         }
     }
-
-    /// Appends blank samples, up to this many.
-    #[cfg(feature = "wgpu")]
-    pub fn grow(&mut self, samples: usize) {
-        fn stretch<T: Clone + Default>(values: &mut Vec<T>, from: usize, to: usize) {
-            values.resize(values.len() / from * to, T::default());
-        }
-        match self {
-            Self::Bits(Bits { words, shape, .. }) => {
-                stretch(words, std::mem::replace(&mut shape[0], samples), samples)
-            }
-            Self::Cells(Cells { patterns, links, shape }) => {
-                stretch(patterns, shape[0], samples);
-                stretch(links, std::mem::replace(&mut shape[0], samples), samples);
-            }
-        }
-    }
 }
