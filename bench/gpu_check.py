@@ -1,13 +1,14 @@
-"""Checks a GPU from a prebuilt ndlab: its scores, a training run, and its speed beside PyTorch.
+"""Checks a GPU from a prebuilt ndlab: its scores, its training, and its speed beside PyTorch and the CPU.
 
-    gpu_check.py PATH/TO/ndlab [--device wgpu|cuda ...] [--seconds 450]
+    gpu_check.py PATH/TO/ndlab [--device wgpu|cuda ...] [--peer SETTING ...] [--seconds 900]
 
-It needs NumPy, and for the peer's columns a PyTorch that sees the card. It prints Markdown, skips
+It needs NumPy, and for the peer's rows a PyTorch that sees the card. It prints Markdown, skips
 what its time does not cover, and exits with 1 if a check fails.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,12 +21,22 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 MODELS = sorted((HERE.parent / "tests" / "fixtures").glob("*.safetensors"))
 CASES: list[list[str]] = json.loads((HERE / "cases.json").read_text())[:4]
+# PyTorch has no copy of the default network, so these run beside the CPU.
+POOLED_CASES = [
+    ["pooled-speck-7r", "speck32-64 --rounds 7 --net pooled"],
+    ["pooled-simon-11r", "simon32-64 --rounds 11 --pairs 8 --net pooled"],
+]
+PEERS = ["torch-cuda-bf16", "torch-cuda-bf16-compiled", "torch-cuda-bf16-compiled-graphs"]
+CPUS = ["cpu --threads 2", "cpu"]
 TOLERANCE = 1e-4
-# Small enough for a software adapter, and learnt to about 99% on the CPU.
-LESSON = (
-    "speck32-64 --rounds 3 --net gohr-resnet --samples 30000 --batch 250 --test-samples 4000 --no-baseline"
-)
-LEAST_ACCURACY = 0.95
+# Small enough for a software adapter.
+LESSONS = [
+    "speck32-64 --rounds 3 --net gohr-resnet --samples 30000 --batch 250",
+    "speck32-64 --rounds 5 --net pooled --samples 200000 --batch 500",
+]
+# A run's checkpoints are evenly spaced, and this many of them are its second half.
+LATE_CHECKPOINTS = 10
+TIMED_SECONDS = 3
 
 
 class Runner:
@@ -34,13 +45,26 @@ class Runner:
     def __init__(self, ndlab: Path, folder: Path, seconds: float) -> None:
         self.program, self.folder = str(ndlab.resolve()), folder
         self.deadline = time.monotonic() + seconds
+        self.environment = dict(os.environ)
+
+    def forget_kernels(self) -> None:
+        """Gives later runs empty caches: CubeCL's, and those of NVIDIA's and Mesa's drivers on Linux."""
+        empty = tempfile.mkdtemp(dir=self.folder)
+        self.environment |= {"XDG_CACHE_HOME": empty, "CUDA_CACHE_PATH": empty}
 
     def json(self, *command: str) -> Any:
-        left = self.deadline - time.monotonic()
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=max(left, 0))
+        left = max(self.deadline - time.monotonic(), 0)
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=left
+        )
         if done.returncode:
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}")
         return json.loads(done.stdout.splitlines()[-1])
+
+    def seconds(self, command: str) -> float:
+        start = time.perf_counter()
+        self.ndlab(command)
+        return time.perf_counter() - start
 
     def ndlab(self, command: str, *arguments: str) -> Any:
         name, *flags = command.split()
@@ -57,52 +81,78 @@ def largest_gap(run: Runner, device: str, model: Path) -> float:
     return float(np.abs(np.load(run.folder / f"{device}.npy") - np.load(run.folder / "cpu.npy")).max())
 
 
-def check(run: Runner, device: str) -> bool:
-    gap = max(largest_gap(run, device, model) for model in MODELS)
-    print(f"- {device}: the scores of {len(MODELS)} networks are within {gap:.1e} of the CPU's")
-    ours, cpu = (
-        run.ndlab(f"train {LESSON} --device {name} --force -o m")["test"]["accuracy"]
-        for name in (device, "cpu")
+def trains_as_the_cpu_does(run: Runner, device: str, lesson: str) -> bool:
+    # Its last checkpoint is the network's own, even where the model keeps its table alone.
+    def last_checkpoint(name: str) -> Any:
+        run.ndlab(f"train {lesson} --test-samples 1000 --no-baseline --device {name} --force -o m")
+        return run.ndlab("inspect m")["training"]["history"][-1]
+
+    ours, cpu = last_checkpoint(device), last_checkpoint("cpu")
+    accuracies = [point["validation_accuracy"] for point in (ours, cpu)]
+    print(
+        f"- {device}: `{lesson}` ends at {accuracies[0]:.2%} with a loss of {ours['training_loss']:.4f},"
+        f" and on the CPU at {accuracies[1]:.2%} and {cpu['training_loss']:.4f}",
+        flush=True,
     )
-    print(f"- {device}: it trains to {ours:.2%}, and the CPU to {cpu:.2%}", flush=True)
-    return bool(gap <= TOLERANCE and ours >= max(LEAST_ACCURACY, cpu - 0.02))
+    return bool(
+        accuracies[0] >= accuracies[1] - 0.02 and ours["training_loss"] <= cpu["training_loss"] + 0.005
+    )
+
+
+def check(run: Runner, device: str) -> bool:
+    gap = float(np.max([largest_gap(run, device, model) for model in MODELS]))
+    print(f"- {device}: the scores of {len(MODELS)} networks are within {gap:.1e} of the CPU's", flush=True)
+    return all([gap <= TOLERANCE, *(trains_as_the_cpu_does(run, device, lesson) for lesson in LESSONS)])
 
 
 def time_ours(run: Runner, device: str, flags: str) -> list[float]:
-    # The first run tunes and compiles the kernels, and the second finds them in the cache.
-    for budget in ("--samples 1e4", "--time 5s"):
-        train = run.ndlab(f"train {flags} {budget} --no-baseline --device {device} --force -o m")[
-            "samples_per_second"
-        ]
-    samples, start = round(10 * train), time.perf_counter()
-    run.ndlab(f"eval m --samples {samples} --device {device}")
-    return [train, samples / (time.perf_counter() - start)]
+    """Samples a second in training and in `eval`, without start-up; and a first, short run's seconds."""
+
+    def train(samples: int) -> tuple[float, float]:
+        budget = f"--samples {samples} --test-samples 1000 --no-baseline"
+        seconds = run.seconds(f"train {flags} {budget} --device {device} --force -o m")
+        history = run.ndlab("inspect m")["training"]["history"]
+        return samples / 2 / (history[-1]["seconds"] - history[-1 - LATE_CHECKPOINTS]["seconds"]), seconds
+
+    def evaluate(samples: int) -> float:
+        return run.seconds(f"eval m --samples {samples} --device {device}")
+
+    run.forget_kernels()
+    estimate, first_run = train(200_000)
+    speed, _ = train(round(TIMED_SECONDS * estimate))
+    few, many = round(speed / 10), round(3 * TIMED_SECONDS * speed)
+    return [speed, (many - few) / (evaluate(many) - evaluate(few)), first_run]
 
 
-def time_torch(run: Runner, setting: str) -> list[float] | None:
-    case = json.dumps(run.ndlab("inspect m"))
-    try:
-        speeds = run.json(sys.executable, "-B", str(HERE / "peer.py"), setting, case)
-    except RuntimeError as error:
-        print(f"{setting} did not run: {error}", file=sys.stderr)
-        return None
+def time_torch(run: Runner, setting: str) -> list[float]:
+    speeds = run.json(
+        sys.executable, "-B", str(HERE / "peer.py"), setting, json.dumps(run.ndlab("inspect m"))
+    )
     return [speeds["train"], speeds["infer"]]
 
 
-def race(run: Runner, devices: list[str]) -> None:
-    print("\n| Case | Runner | Train | Infer |\n|---|---|--:|--:|")
-    for name, flags in CASES:
-        for runner in [*devices, "torch-cuda-bf16", "torch-cuda-bf16-compiled"]:
-            speeds = time_ours(run, runner, flags) if runner in devices else time_torch(run, runner)
-            cells = " | ".join(f"{speed:,.0f}" for speed in speeds) if speeds else "not run | not run"
-            print(f"| {name} | {runner} | {cells} |", flush=True)
+def race(run: Runner, devices: list[str], peers: list[str]) -> None:
+    print("\n| Case | Runner | Train | Infer | First run, s |\n|---|---|--:|--:|--:|")
+    for cases, runners in [(POOLED_CASES, devices + CPUS), (CASES, devices + peers)]:
+        for name, flags in cases:
+            for runner in runners:
+                if runner not in peers:
+                    cells = "{:,.0f} | {:,.0f} | {:.1f}".format(*time_ours(run, runner, flags))
+                else:
+                    try:
+                        cells = "{:,.0f} | {:,.0f} |".format(*time_torch(run, runner))
+                    except RuntimeError as error:
+                        print(f"{runner} did not run: {error}", file=sys.stderr)
+                        cells = "not run | not run |"
+                print(f"| {name} | {runner} | {cells} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("ndlab", type=Path)
     parser.add_argument("--device", action="append", help="every GPU device that ndlab lists, unless given")
-    parser.add_argument("--seconds", type=float, default=450, help="the time for everything")
+    parser.add_argument("--peer", nargs="*", default=PEERS, help="PyTorch's settings, which may be none")
+    parser.add_argument("--seconds", type=float, default=900, help="the time for everything")
     arguments, passed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as folder:
         run = Runner(arguments.ndlab, Path(folder), arguments.seconds)
@@ -113,9 +163,9 @@ def main() -> None:
         print("\n".join(f"- {device}: {found.get(device, 'not found')}" for device in devices))
         try:
             passed = all([check(run, device) for device in devices])
-            race(run, devices)
+            race(run, devices, arguments.peer)
         except subprocess.TimeoutExpired:
-            print("\nThe time is up. Kernels are cached by now, so a second run gets further.")
+            print("\nThe time is up.")
         except RuntimeError as error:
             sys.exit(str(error))
     sys.exit(0 if passed else "the checks did not pass")

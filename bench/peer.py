@@ -3,9 +3,9 @@
     peer.py SETTING CASE               training and inference samples a second
     peer.py SETTING CASE FILE.npz      scores a file in the triplet view, to be timed from outside
 
-SETTING is like keras-fp32, torch-bf16-compiled or torch-cuda-bf16, and CASE is what `ndlab inspect
---json` prints. The inputs are random bits that are ready in memory: a peer's
-data generation is never counted.
+SETTING is like keras-fp32, torch-bf16-compiled or torch-cuda-bf16-compiled-graphs, and CASE is what
+`ndlab inspect --json` prints. The inputs are random bits that are ready in memory, and with `cuda`
+in the card's: a peer's data generation is never counted.
 """
 
 import importlib
@@ -13,6 +13,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -21,21 +22,31 @@ from case import Array, Case, Peer
 SECONDS = 2.5
 # A small batch stays in cache, which can make inference faster than at the training batch.
 SMALL_BATCH = 250
+# On a card a large one does, since it spreads the cost of each launch.
+LARGE_BATCH = 20_000
 
 
-def samples_per_second(case: Case, batch: int, run: Callable[[Array, Array, int], object]) -> float:
-    """Warms `run` up on two batches, then times it on as many as fill `SECONDS`."""
+def repeated(values: Array, times: int, is_on_card: bool) -> Any:
+    if is_on_card:
+        return importlib.import_module("torch_peer").repeated_on_card(values, times)
+    return np.concatenate([values] * times)
+
+
+def samples_per_second(
+    case: Case, batch: int, is_on_card: bool, run: Callable[[Any, Any, int], object]
+) -> float:
+    """Warms `run` up on a few batches, then times it on as many as fill `SECONDS`."""
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, (batch, case.positions, case.channels), np.uint8)
     y = rng.integers(0, 2, batch, np.uint8)
 
     def seconds(steps: int) -> float:
-        inputs, labels = np.tile(x, (steps, 1, 1)), np.tile(y, steps)
+        inputs, labels = repeated(x, steps, is_on_card), repeated(y, steps, is_on_card)
         start = time.perf_counter()
         run(inputs, labels, batch)
         return time.perf_counter() - start
 
-    seconds(2)
+    seconds(4 if is_on_card else 2)
     steps = 2
     while (taken := seconds(steps)) < SECONDS / 2:
         steps = int(steps * SECONDS / taken)
@@ -59,10 +70,11 @@ def main() -> None:
     if len(sys.argv) > 3:
         np.save(sys.argv[3] + ".npy", peer.predict(triplet_bits(sys.argv[3])[0], case.batch))
     else:
-        result["train"] = samples_per_second(case, case.batch, peer.fit)
+        is_on_card = "cuda" in options
+        result["train"] = samples_per_second(case, case.batch, is_on_card, peer.fit)
         result["infer"] = max(
-            samples_per_second(case, batch, lambda x, _, batch: peer.predict(x, batch))
-            for batch in {case.batch, SMALL_BATCH}
+            samples_per_second(case, batch, is_on_card, lambda x, _, batch: peer.predict(x, batch))
+            for batch in ([LARGE_BATCH] if is_on_card else {case.batch, SMALL_BATCH})
         )
     print(json.dumps(result))
 

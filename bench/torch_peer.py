@@ -1,4 +1,4 @@
-"""The networks in PyTorch. Compiled means `torch.compile`.
+"""The networks in PyTorch. Compiled means `torch.compile`, and graphs its mode that replays CUDA graphs.
 
 Features are (samples, channels, 1, positions) in channels-last memory, since the fast convolution
 and batch norm kernels need four dimensions.
@@ -70,6 +70,13 @@ class Network(nn.Module):  # type: ignore[misc]
             return self.head(x.permute(0, 2, 3, 1).flatten(1))[:, 0].float()
 
 
+def repeated_on_card(batch: Array, times: int) -> list[Any]:
+    """So many batches that are already there. They share their memory, so that any number fit."""
+    values = torch.as_tensor(batch, device="cuda")
+    torch.cuda.synchronize()
+    return [values] * times
+
+
 class Model:
     def __init__(self, case: Case, options: list[str]) -> None:
         self.device = "cuda" if "cuda" in options else "cpu"
@@ -79,22 +86,23 @@ class Model:
             array.numel() for array in network.state_dict().values() if array.is_floating_point()
         )
         self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=2 * case.l2, fused=True)
-        self.network = torch.compile(network, dynamic=False) if "compiled" in options else network
+        mode = "reduce-overhead" if "graphs" in options else None
+        self.network = torch.compile(network, dynamic=False, mode=mode) if "compiled" in options else network
         self.loss = case.loss
 
-    def batches(self, values: Array, batch: int) -> Any:
-        return torch.from_numpy(values).to(self.device).split(batch)
+    def batches(self, values: Array | list[Any], batch: int) -> Any:
+        if isinstance(values, list):
+            return values
+        return torch.as_tensor(values, device=self.device).split(batch)
 
     def fit(self, x: Array, y: Array, batch: int) -> None:
         self.network.train()
-        for bits, labels in zip(
-            self.batches(x, batch), self.batches(y.astype(np.float32), batch), strict=True
-        ):
+        for bits, labels in zip(self.batches(x, batch), self.batches(y, batch), strict=True):
             logits = self.network(bits)
             if self.loss == "bce":
-                loss = nn.functional.binary_cross_entropy_with_logits(logits, labels)
+                loss = nn.functional.binary_cross_entropy_with_logits(logits, labels.float())
             else:
-                loss = nn.functional.mse_loss(logits.sigmoid(), labels)
+                loss = nn.functional.mse_loss(logits.sigmoid(), labels.float())
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
