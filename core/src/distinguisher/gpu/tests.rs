@@ -111,6 +111,6 @@ fn a_launch_may_have_more_workgroups_than_one_dimension_holds() {
 #[ignore = "needs a wgpu adapter"]
 fn a_tensor_that_is_too_large_is_out_of_memory_and_spoils_no_other() {
     let sum = |parts| block_on(gpu().download(sum_parts(&parts, 1)));
-    assert_eq!(sum(Tensor::empty([1_usize << 38], &gpu().burn)), Err(Error::OutOfMemory));
+    assert_eq!(sum(Tensor::empty([u32::MAX as usize], &gpu().burn)), Err(Error::OutOfMemory));
     assert_eq!(sum(upload(vec![1.0, 2.0], &gpu().burn)), Ok(vec![3.0]));
 }
