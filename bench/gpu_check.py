@@ -32,7 +32,7 @@ TOLERANCE = 1e-4
 # Small enough for a software adapter.
 LESSONS = [
     "speck32-64 --rounds 3 --net gohr-resnet --samples 30000 --batch 250",
-    "speck32-64 --rounds 5 --net pooled --samples 200000 --batch 500",
+    "speck32-64 --rounds 4 --net pooled --samples 40000 --batch 250",
 ]
 # A run's checkpoints are evenly spaced, and this many of them are its second half.
 LATE_CHECKPOINTS = 10
