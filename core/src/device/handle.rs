@@ -93,10 +93,11 @@ impl Device {
         Self::with_gpu(None, true)
     }
 
-    /// A stand-in for a GPU, which needs no adapter.
+    /// The wgpu adapter, which a process can open only once.
     #[cfg(all(test, feature = "native-gpu"))]
-    pub(crate) fn reference() -> Self {
-        Self::of_gpu(Gpu::reference())
+    pub(crate) fn for_tests() -> &'static Self {
+        static DEVICE: std::sync::OnceLock<Device> = std::sync::OnceLock::new();
+        DEVICE.get_or_init(|| pollster::block_on(Self::open(DeviceChoice::Wgpu)).unwrap())
     }
 
     pub(super) fn of_gpu(gpu: Gpu) -> Self {

@@ -152,11 +152,11 @@ impl Standby {
 
 #[cfg(all(test, feature = "native-gpu"))]
 impl Device {
-    /// `auto` on a machine whose GPU is burn's own CPU backend, with a trial of each `work` behind it.
+    /// `auto` on any wgpu adapter, even a software one, with a trial of this `work` behind it.
     /// `distort` makes that GPU slow, fast or wrong.
     pub(crate) fn after_trial(work: &str, probe: Probe, distort: fn(&mut Measurement)) -> Self {
         let standby = Standby::new(Some(Precision::Full), |_, _, _| ());
-        standby.gpu.get_or_init(|| Some(Gpu::reference()));
+        standby.gpu.get_or_init(|| Self::for_tests().gpu.clone());
         let distorted: Probe = Arc::new(move |device| {
             let mut measurement = Measurement { seconds: 1.0, ..probe(device)? };
             if !device.is_cpu() {

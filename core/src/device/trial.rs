@@ -6,7 +6,7 @@ use crate::Result;
 
 /// Log-odds may differ by this share of their size, or of 1.
 const SCORE_TOLERANCE: f64 = 1e-3;
-/// Gradients may differ by this share of their length, since half precision moves some ReLUs' corners.
+/// Gradients may differ by this share of their length, since the CPU's half precision moves some ReLUs' corners.
 const GRADIENT_TOLERANCE: f64 = 0.4;
 /// A smaller gain may be the noise of so short a measurement.
 const LEAST_GAIN: f64 = 1.25;

@@ -113,6 +113,7 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs a wgpu adapter"]
     fn auto_keeps_a_run_from_a_slow_gpu_and_from_a_wrong_one() {
         let distortions: [Distortion; 5] = [
             |gpu| gpu.seconds = 3.0,
@@ -128,6 +129,7 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs a wgpu adapter"]
     fn auto_moves_a_run_to_a_gpu_that_is_right_and_faster() {
         let device = auto(|gpu| gpu.seconds = 0.5);
         let (card, expected) = (trained(&device).card, on_cpu().card);
@@ -137,6 +139,7 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs a wgpu adapter"]
     fn a_run_goes_back_to_the_cpu_when_the_gpu_that_auto_chose_fails() {
         let (device, mut host) = (auto(|gpu| gpu.seconds = 0.5), Stopwatch::start());
         let mut run = Run::new(&job(SMALL), None, &device).unwrap();
@@ -149,6 +152,7 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs a wgpu adapter"]
     fn auto_moves_scoring_by_the_same_rule() {
         let model = on_cpu();
         let pairs = job(SMALL).source(&model.card.experiment, Stream::Test).samples(0..50).pairs;

@@ -211,8 +211,9 @@ fn a_time_budget_is_used_up_and_shared_out_as_the_manual_says() {
 
 #[test]
 #[cfg(feature = "native-gpu")]
+#[ignore = "needs a wgpu adapter"]
 fn the_time_that_a_gpu_takes_to_compile_shrinks_nothing() {
-    let [(on_cpu, _), (on_gpu, clock)] = [Device::cpu(), Device::reference()]
+    let [(on_cpu, _), (on_gpu, clock)] = [Device::cpu(), Device::for_tests().clone()]
         .map(|device| timed("rounds = 2 \n no-baseline = true", [2.0, 1e-4], &device));
     let sizes = |Model { card, .. }: &Model| {
         (card.training.samples, card.training.history[1].validation_samples, card.test.samples)

@@ -1,7 +1,5 @@
 //! Our kernels against the same layers in burn's operations.
 
-use std::sync::LazyLock;
-
 use burn::tensor::Tensor;
 use pollster::block_on;
 
@@ -12,7 +10,7 @@ use super::{
 };
 use crate::{
     Error,
-    device::{Device, DeviceChoice, Gpu, Precision},
+    device::{Device, Gpu, Precision},
     distinguisher::{
         Recording, Trace,
         cpu::tests::{CASES, Case, by_map, disagreement},
@@ -31,10 +29,8 @@ fn cases() -> impl Iterator<Item = &'static str> {
     CASES.into_iter().chain(MORE_CASES)
 }
 
-/// A process can open a wgpu device only once.
 fn gpu() -> &'static Gpu {
-    static DEVICE: LazyLock<Device> = LazyLock::new(|| block_on(Device::open(DeviceChoice::Wgpu)).unwrap());
-    DEVICE.gpu().unwrap()
+    Device::for_tests().gpu().unwrap()
 }
 
 fn learner(case: &Case, decay: f32) -> Learner {
