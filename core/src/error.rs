@@ -38,10 +38,15 @@ impl Error {
     /// The error for a GPU's failure, which burn reports only as text.
     #[cfg(feature = "wgpu")]
     pub(crate) fn of_device(report: &str) -> Self {
-        if ["out of device memory", "can't allocate buffer", "Out of Memory", "Cube count too big"]
-            .iter()
-            .any(|sign| report.contains(sign))
-        {
+        let signs = [
+            "out of device memory",
+            "can't allocate buffer",
+            "Out of Memory",
+            "Cube count too big",
+            // Without memory wgpu hands out an invalid buffer, and all that is later made from it says this.
+            "label is invalid",
+        ];
+        if signs.iter().any(|sign| report.contains(sign)) {
             return Self::OutOfMemory;
         }
         Self::Device(format!(
