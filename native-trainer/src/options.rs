@@ -32,7 +32,7 @@ pub struct Machine {
     /// auto (the CPU, until a GPU proves right and faster at the job), cpu, wgpu or cuda
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
-    /// full (fp32) or half (16-bit products, unless given, where they are faster); scores stay fp32
+    /// full (fp32) or half (bf16 products on the CPU, unless given, where they are faster); scores stay fp32
     #[arg(long)]
     precision: Option<Precision>,
     #[command(flatten)]

@@ -67,11 +67,6 @@ impl Gpu {
         &self.adapter
     }
 
-    /// Our kernels multiply in fp32 alone.
-    pub(super) fn has_half_products(&self) -> bool {
-        false
-    }
-
     /// Waits for a tensor's values. It is async because a blocking read panics in a page.
     pub async fn download(&self, tensor: Tensor<1>) -> Result<Vec<f32>> {
         let data = tensor.into_data_async().await;

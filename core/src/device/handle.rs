@@ -35,7 +35,7 @@ named_choices! {
     Precision, "precision" {
         /// fp32.
         Full = "full",
-        /// bf16, or f16 on a GPU that has only that.
+        /// bf16, on a CPU that has it.
         Half = "half",
     }
 }
@@ -101,8 +101,7 @@ impl Device {
     }
 
     pub(super) fn of_gpu(gpu: Gpu) -> Self {
-        let prefers_half = gpu.has_half_products() && !gpu.adapter().is_software;
-        Self::with_gpu(Some(gpu), prefers_half)
+        Self::with_gpu(Some(gpu), false)
     }
 
     fn with_gpu(gpu: Option<Gpu>, prefers_half: bool) -> Self {
@@ -141,7 +140,7 @@ impl Device {
 
     /// This device at another precision than its fastest.
     pub fn with_precision(self, precision: Precision) -> Result<Self> {
-        let has_half = self.gpu.as_ref().map_or_else(cpu::has_half_products, Gpu::has_half_products);
+        let has_half = self.is_cpu() && cpu::has_half_products();
         require!(precision == Precision::Full || has_half, "{self} has no half-precision products");
         Ok(Self { precision, ..self })
     }
@@ -258,10 +257,6 @@ impl Gpu {
     }
 
     pub(super) fn adapter(&self) -> &Adapter {
-        match *self {}
-    }
-
-    fn has_half_products(&self) -> bool {
         match *self {}
     }
 }

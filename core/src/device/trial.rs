@@ -12,7 +12,7 @@ const GRADIENT_TOLERANCE: f64 = 0.4;
 const LEAST_GAIN: f64 = 1.25;
 /// Work is repeated until it takes so long, but at most so often.
 const TIMED_SECONDS: f64 = 0.1;
-const MAX_REPEATS: u32 = 256;
+const MAX_REPEATS: u32 = 4096;
 
 /// What a device made of a small piece of a job.
 #[derive(Debug, Clone, Default)]

@@ -72,7 +72,7 @@ impl Distinguisher {
         };
         let engine = match device.gpu() {
             #[cfg(feature = "wgpu")]
-            Some(gpu) => Engine::Gpu(super::gpu::Network::new(architecture.blueprint(), weights, gpu)),
+            Some(gpu) => Engine::Gpu(super::gpu::Network::new(weights, gpu)),
             _ => Engine::Cpu {
                 full: program(Precision::Full),
                 half: doubt.get().is_none().then(|| program(Precision::Half)),
@@ -133,7 +133,7 @@ impl Distinguisher {
             .pairs;
         let exact = self.log_odds(&pairs).await?;
         let doubt = match self.run(&pairs, Precision::Half, Recording::Nothing).await {
-            // f16 has a narrower range than the network may use.
+            // Rounding can push a very large value past the range.
             Err(Error::Overflow) => None,
             rough => {
                 let squares: f64 =
@@ -217,11 +217,7 @@ impl Distinguisher {
             Engine::Gpu(network) => {
                 for groups in parallel::chunks(groups, self.architecture.gpu_chunk()) {
                     let input = encode(groups, parallel::threads());
-                    raw.extend(
-                        network
-                            .score(self.architecture.blueprint(), input, precision, recording, trace)
-                            .await?,
-                    );
+                    raw.extend(network.score(self.architecture.blueprint(), input, recording, trace).await?);
                 }
             }
         }

@@ -37,7 +37,7 @@ async fn score(distinguisher: &Distinguisher, pairs: &Pairs, signs_suffice: bool
     if signs_suffice { distinguisher.answers(pairs).await } else { distinguisher.log_odds(pairs).await }
 }
 
-/// Scores the first of these `pairs`, and times a step that repeats them. On a GPU this also compiles
+/// Scores the first of these `pairs`, and times the scoring of copies of them. On a GPU this also compiles
 /// the kernels. The timing is of [`Distinguisher::answers`] where `signs_suffice`.
 pub async fn measure(
     distinguisher: &Distinguisher,
@@ -49,15 +49,16 @@ pub async fn measure(
     let (given, step) = (pairs.len() / each, step_pairs(distinguisher) / each);
     let repeated =
         |samples: usize| pairs.select(&(0..samples).map(|at| at % given).collect::<Vec<_>>(), each);
-    let (scores, pairs) =
-        (distinguisher.log_odds(&repeated(given.min(COMPARED_SAMPLES))).await?, repeated(step));
+    let unit = COMPARED_SAMPLES.min(step);
+    let scores = distinguisher.log_odds(&repeated(given.min(COMPARED_SAMPLES))).await?;
+    // The steps grow with the repeats, so that a slow device never gets a long one.
     let seconds = device::time(clock, async |repeats| {
-        for _ in 0..repeats {
-            score(distinguisher, &pairs, signs_suffice).await?;
+        for samples in parallel::chunks(repeats as usize * unit, step) {
+            score(distinguisher, &repeated(samples.len()), signs_suffice).await?;
         }
         Ok(())
     });
-    Ok(Measurement { scores, gradient: Vec::new(), seconds: seconds.await? / step as f64 })
+    Ok(Measurement { scores, gradient: Vec::new(), seconds: seconds.await? / unit as f64 })
 }
 
 /// Adds up log-odds over the pairs of samples that are larger than the model's.

@@ -99,9 +99,7 @@ impl Learner {
         let (decay, precision, steps) = (decay.trained, device.precision(), optimiser.steps);
         let engine = match device.gpu() {
             #[cfg(feature = "wgpu")]
-            Some(gpu) => {
-                Engine::Gpu(crate::distinguisher::gpu::Learner::new(optimiser, decay, gpu, precision).into())
-            }
+            Some(gpu) => Engine::Gpu(crate::distinguisher::gpu::Learner::new(optimiser, decay, gpu).into()),
             _ => Engine::Cpu(cpu::Learner::new(optimiser, decay, precision).into(), Vec::new()),
         };
         Self { architecture: architecture.clone(), loss: recipe.loss, steps, engine }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Result,
-    device::{Gpu, Precision},
+    device::Gpu,
     distinguisher::{
         Recording,
         blueprint::{Blueprint, Weights},
@@ -55,12 +55,7 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(
-        Optimiser { weights, moments, .. }: Optimiser,
-        decay: Vec<f32>,
-        gpu: &Gpu,
-        _: Precision,
-    ) -> Self {
+    pub fn new(Optimiser { weights, moments, .. }: Optimiser, decay: Vec<f32>, gpu: &Gpu) -> Self {
         let upload = |values| upload(values, &gpu.burn);
         Self {
             gpu: gpu.clone(),

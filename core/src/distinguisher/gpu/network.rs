@@ -5,7 +5,7 @@ use burn::tensor::Tensor;
 use super::{input::Packed, pass::Context, upload};
 use crate::{
     Result,
-    device::{Gpu, Precision},
+    device::Gpu,
     distinguisher::{
         FeatureMap, Recording, Trace,
         blueprint::{Blueprint, Weights},
@@ -21,7 +21,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(_: &Blueprint, weights: &Weights, gpu: &Gpu) -> Self {
+    pub fn new(weights: &Weights, gpu: &Gpu) -> Self {
         let weights = [&weights.trained, &weights.statistics].map(|values| upload(values.clone(), &gpu.burn));
         Self { gpu: gpu.clone(), weights: weights.into() }
     }
@@ -31,7 +31,6 @@ impl Network {
         &self,
         blueprint: &Blueprint,
         input: Input,
-        _: Precision,
         recording: Recording,
         trace: &mut Trace,
     ) -> Result<Vec<f32>> {

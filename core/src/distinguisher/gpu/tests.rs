@@ -35,7 +35,7 @@ fn gpu() -> &'static Gpu {
 
 fn learner(case: &Case, decay: f32) -> Learner {
     let decay = vec![decay; case.weights.trained.len()];
-    Learner::new(Optimiser::new(case.weights.clone()), decay, gpu(), Precision::Full)
+    Learner::new(Optimiser::new(case.weights.clone()), decay, gpu())
 }
 
 #[test]
@@ -45,9 +45,8 @@ fn every_activation_matches_the_reference() {
         let case = Case::new(settings, 0);
         let (blueprint, input, mut trace) =
             (case.architecture.blueprint(), &case.batch.input, Trace::default());
-        let network = Network::new(blueprint, &case.weights, gpu());
-        let logits =
-            network.score(blueprint, input.clone(), Precision::Full, Recording::Everything, &mut trace);
+        let network = Network::new(&case.weights, gpu());
+        let logits = network.score(blueprint, input.clone(), Recording::Everything, &mut trace);
         let both = [(block_on(logits).unwrap(), trace), plain::score(blueprint, &case.weights, input)];
         assert_eq!(disagreement(&both.map(by_map), 1e-4), None, "{settings}");
     }
