@@ -176,6 +176,12 @@ impl<'a> Scorer<'a> {
         self.evidence.signs_suffice = false;
     }
 
+    /// Keeps the next step to about so many `inputs` of the model, but no fewer than the first.
+    pub fn limit_step(&mut self, inputs: u64) {
+        let each = self.evidence.distinguisher.architecture().experiment().pairs() as u64;
+        self.step = self.step.min(inputs.max(FIRST_STEP).saturating_mul(each));
+    }
+
     /// The pairs that are still to be scored.
     pub fn pairs_left(&self) -> u64 {
         self.pairs.end - self.pairs.start

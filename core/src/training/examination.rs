@@ -180,6 +180,9 @@ impl Run {
             count += scored.labels.len() as u64;
             take(&scored);
             self.report(phase, Some(&scored), host).await;
+            // On a slow device, a step of twice the last could take the next part's time.
+            let (now, deadline) = (host.seconds(), self.interrupted.map_or(allowance, hurried).deadline);
+            scorer.limit_step((count as f64 * (deadline - now) / (now - began).max(1e-9)).ceil() as u64);
         }
         Ok(())
     }

@@ -200,9 +200,8 @@ fn a_time_budget_is_used_up_and_shared_out_as_the_manual_says() {
             |phase| clock.spent.iter().filter(|(of, _)| *of == phase).map(|(_, cost)| cost).sum::<f64>();
         let shares = [Phase::Training, Phase::Validating, Phase::Calibrating, Phase::Testing].map(spent);
         assert!((85.0..=100.0).contains(&clock.now), "{settings}: {} s", clock.now);
-        // A calibration ends with the step that passes its share, which is a long one on this clock.
         assert!(
-            shares[0] > 65.0 && shares[1] < 4.5 && shares[2] < 16.0 && shares[3] <= 7.0,
+            shares[0] > 65.0 && shares[1] < 4.5 && shares[2] < 12.5 && shares[3] <= 7.0,
             "{settings}: {shares:?}"
         );
         assert_eq!((model.card.test.samples, model.card.training.history.len()), (10_000, 21), "{settings}");
