@@ -60,6 +60,15 @@ fn results_keep_what_is_measured_and_mark_what_is_not() {
         "{page}"
     );
 
+    // Chance leaves the counts unsettled, so no network is trained.
+    sandbox.text("results sha3-256-4r --time 0.3s --device cpu -o chance.md");
+    assert!(sandbox.read_text("chance.md").contains("| table, triplet | `sha3-256 -r 4 --diff 0:0x1 "));
+    assert!(
+        page.contains("50.27, called chance")
+            && page.contains("have 53 tasks")
+            && page.contains("51 not run")
+    );
+
     // With no more time than before, nothing runs again.
     assert_eq!(sandbox.json("results ascon-p-2r --time 0.3s --device cpu -o r.md")["rows"], rows);
     sandbox.refuses("results aes -o r.md", "no task matches");

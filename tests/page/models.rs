@@ -55,14 +55,15 @@ fn the_page_tests_no_model_on_its_training_file_and_guesses_at_no_states_order()
     page.wait_for("[role=alert]", "as words, each with its highest digit first, or as bytes");
 
     // The model knows 72% of seed 0's first 1,000 test samples.
-    page.choose_file(&fixture("on-files/memorised.safetensors"));
+    visit.sandbox.write("memorised", std::fs::read(fixture("on-files/memorised.safetensors")).unwrap());
+    page.choose_file(&visit.sandbox.path("memorised"));
     page.wait_for("h1", "memorised");
     page.evaluate(
         "history.pushState(null, '', location.search + '&test-seed=0'), dispatchEvent(new Event('popstate'))",
     );
     page.wait_for("#verdict", "margin");
-    visit.sandbox.write("m", std::fs::read(fixture("on-files/memorised.safetensors")).unwrap());
-    let expected = visit.sandbox.json("eval m --samples 2e4 --device cpu")["accuracy"].as_f64().unwrap();
+    let expected =
+        visit.sandbox.json("eval memorised --samples 2e4 --device cpu")["accuracy"].as_f64().unwrap();
     assert_close(&visit.column("claim", "measured", 1), &[100.0 * expected], 0.02);
 }
 

@@ -73,10 +73,15 @@ impl Pace {
         (self.started, self.delay) = (self.started + seconds, self.delay + seconds);
     }
 
-    /// Whether a run that began with the `fresh` pace can have come to this one.
-    pub fn fits(&self, fresh: &Self) -> bool {
-        (self.budget, self.steps, self.checkpoints) == (fresh.budget, fresh.steps, fresh.checkpoints)
-            && [self.started, self.delay].iter().all(|seconds| (0.0..1e9).contains(seconds))
+    /// This pace with what a `saved` one had measured, unless no run can have measured that.
+    pub fn resumed(&self, saved: &Self) -> Option<Self> {
+        let is_time = [saved.started, saved.delay].iter().all(|seconds| (0.0..1e9).contains(seconds));
+        is_time.then_some(Self {
+            budget: self.budget,
+            steps: self.steps,
+            checkpoints: self.checkpoints,
+            ..*saved
+        })
     }
 
     /// The share of training that is done after `step` steps, at the time `now`.

@@ -3,10 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Host, Phase, Run, batches::Batches, learner::Optimiser, pace::Pace, selection::Selection};
-use crate::{
-    Error, Result, distinguisher::blueprint::Weights, error::require, evaluation::Figures,
-    model_file::Checkpoint,
-};
+use crate::{Error, Result, distinguisher::blueprint::Weights, evaluation::Figures, model_file::Checkpoint};
 
 /// No run counts further, and sums of such numbers do not overflow.
 const MAX_COUNT: u64 = 1 << 60;
@@ -104,17 +101,15 @@ impl Run {
         };
         let record_fits = fits(&record.best.1)
             && (record.best.0 < record.history.len() || matches!(place, Place::Start) && record.best.0 == 0)
-            && record.pace.fits(&self.record.pace)
             && is_share(record.fraction)
             && record.history.iter().all(|checkpoint| is_share(checkpoint.validation_accuracy))
             && record.baseline.as_ref().is_none_or(|table| table.contradiction().is_none())
             && is_count(record.samples)
             && record.validation_samples.is_none_or(|samples| (1..1 << 32).contains(&samples));
-        require!(
-            place_fits && record_fits && (0.0..1e9).contains(&seconds),
-            "the saved state does not fit this run"
-        );
-        (self.record, self.place) = (record, place);
+        let pace = self.record.pace.resumed(&record.pace);
+        let pace = pace.filter(|_| place_fits && record_fits && (0.0..1e9).contains(&seconds));
+        let pace = pace.ok_or_else(|| Error::Invalid("the saved state does not fit this run".into()))?;
+        (self.record, self.place) = (Record { pace, ..record }, place);
         Ok(())
     }
 

@@ -15,7 +15,8 @@ pub const TITLE: &str = "# Results\n\n`ndlab results` writes this page";
 const INTRODUCTION: &str = ", from the ledger beside it. Each row is a published figure: the same target, rounds,
 start, differences and pairs. Our figure is that of the default network and view, from seed 0, on test samples
 that nothing was chosen on. Accuracies are in percent, with 95% intervals. The network is `table` where training
-switched it off, and the counts alone are the model.
+switched it off, and the counts alone are the model. Where a row says `pooled or table`, its ledger entry does not
+tell which.
 
 Both figures have errors, so a row is won or lost only by a two-sample test at 95%, which takes the paper's own
 test size and allows for its rounding. The sponge paper tests on 1e5 samples, and on 1e6 at 4 rounds; Lu et al. on
