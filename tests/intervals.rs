@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     model_files::with_card,
-    support::{Sandbox, numbers},
+    support::{Sandbox, numbers, repository},
 };
 
 #[test]
@@ -51,6 +51,10 @@ fn another_task_gets_a_calibration_of_its_own() {
     let deeper = sandbox.json("eval m -r 6 --pairs 64 --samples 2000 --device cpu");
     assert!(["tpr", "tnr"].iter().all(|rate| deeper[rate].as_f64() > Some(0.7)), "{deeper}");
     assert!(deeper["calibration"] != own);
+    // This network's scores are lower for real pairs at 6 rounds.
+    sandbox.write("net", std::fs::read(repository("static/gallery/speck32-64-5r.safetensors")).unwrap());
+    let turned = sandbox.json("eval net -r 6 --pairs 64 --samples 1000 --device cpu");
+    assert!(["tpr", "tnr"].iter().all(|rate| turned[rate].as_f64() > Some(0.7)), "{turned}");
     assert_eq!(sandbox.json("eval m --pairs 64 --samples 10 --device cpu")["calibration"], own);
 }
 

@@ -84,7 +84,7 @@ impl std::fmt::Display for NetworkConfig {
 /// The affine map from a network's raw output to log-odds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// The factor, which is positive.
+    /// The factor, which in a model file is positive.
     pub scale: f64,
     /// What is added after it.
     pub offset: f64,

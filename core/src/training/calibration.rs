@@ -47,8 +47,17 @@ pub async fn recalibrate(
         all.keep(&scored, usize::MAX);
         progress(all.labels.len() as f64 / samples as f64);
     }
+    // What marks a real pair at one round can mark a random one at the next, so the slope may fall.
+    let rising = fit(&all);
+    all.log_odds.iter_mut().for_each(|score| *score = -*score);
+    let falling = fit(&all);
+    let line = if falling.loss < rising.loss {
+        Calibration { scale: -falling.calibration.scale, ..falling.calibration }
+    } else {
+        rising.calibration
+    };
     // The line is fitted to a sample's sum, so each of the model's inputs gets its share of the offset.
-    let (own, line) = (model.card.calibration, fit(&all).calibration);
+    let own = model.card.calibration;
     let inputs = (experiment.pairs() / model.card.experiment.pairs()) as f64;
     Ok(Calibration { scale: line.scale * own.scale, offset: line.scale * own.offset + line.offset / inputs })
 }
