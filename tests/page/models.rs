@@ -59,7 +59,7 @@ fn the_page_tests_no_model_on_its_training_file_and_guesses_at_no_states_order()
     page.choose_file(&visit.sandbox.path("memorised"));
     page.wait_for("h1", "memorised");
     page.evaluate(
-        "history.pushState(null, '', location.search + '&test-seed=0'), dispatchEvent(new Event('popstate'))",
+        "[history.pushState(null, '', location.search + '&test-seed=0'), dispatchEvent(new Event('popstate'))]",
     );
     page.wait_for("#verdict", "margin");
     let expected =
